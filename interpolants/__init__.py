@@ -1,0 +1,33 @@
+"""Certified minimum-norm interpolation, and the theory of why it generalises."""
+
+from .solvers import (
+    ConvergenceWarning,
+    InfeasibleError,
+    Progress,
+    Solution,
+    max_margin,
+    max_margin_dual,
+    max_margin_path,
+    min_norm,
+    min_norm_dual,
+    min_norm_path,
+    sqrt_lasso,
+    squared_hinge,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceWarning",
+    "InfeasibleError",
+    "Progress",
+    "Solution",
+    "max_margin",
+    "max_margin_dual",
+    "max_margin_path",
+    "min_norm",
+    "min_norm_dual",
+    "min_norm_path",
+    "sqrt_lasso",
+    "squared_hinge",
+]

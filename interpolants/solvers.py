@@ -1,0 +1,4 @@
+"""The solver package, under a name that cannot collide with a user's own `solvers.py`."""
+
+from interpolants_solvers import *  # noqa: F403
+from interpolants_solvers import __all__ as __all__

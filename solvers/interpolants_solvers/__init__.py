@@ -1,0 +1,25 @@
+"""Certified solvers for minimum-norm problems: arrays in, a `Solution` out.
+
+Import these names from `interpolants` or `interpolants.solvers`.
+"""
+
+from ._interpolation import min_norm, min_norm_dual, min_norm_path
+from ._margins import max_margin, max_margin_dual, max_margin_path
+from ._penalised import sqrt_lasso, squared_hinge, surrogate
+from ._solution import ConvergenceWarning, InfeasibleError, Progress, Solution
+
+__all__ = [
+    "ConvergenceWarning",
+    "InfeasibleError",
+    "Progress",
+    "Solution",
+    "max_margin",
+    "max_margin_dual",
+    "max_margin_path",
+    "min_norm",
+    "min_norm_dual",
+    "min_norm_path",
+    "sqrt_lasso",
+    "squared_hinge",
+    "surrogate",
+]

@@ -1,0 +1,67 @@
+"""Try methods until one is certified, and keep the best."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ._certificate import Certificate, certify
+from ._feasibility import require_consistent, require_separable
+from ._polish import polish
+from ._problem import Monitor, Point, Problem
+from ._types import Array
+from .conic import _back_ends
+from .native._choice import Native
+
+SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
+
+# An error this small and at the rounding floor is not worth another method's time.
+_NEAR_EPS = 1e-12
+
+
+def solve(
+    problem: Problem, solver: str, start: Array | None, monitor: Monitor, *, dual_form: bool = False
+) -> Certificate:
+    """The best certified point. Raises NoSolution if there can be none."""
+    if solver not in ("auto", "native"):
+        _back_ends.require_usable(solver, problem)
+    if _zero_is_optimal(problem):
+        return certify(problem, _origin(problem), monitor.tol)
+    if not problem.width and not problem.space.is_well_conditioned:
+        (require_separable if problem.inequality else require_consistent)(problem)
+
+    def pick(part: Problem, points: Iterable[Point]) -> Point:
+        return _origin(part) if _zero_is_optimal(part) else _best(part, points, monitor).point
+
+    if solver not in ("auto", "native"):
+        return _best(problem, _back_ends.conic_points(problem, solver, monitor, dual_form), monitor)
+    best = _best(problem, Native(monitor, pick).points(problem, start), monitor)
+    settled = best.error <= monitor.tol or best.is_rounding_limited or monitor.exhausted
+    if solver == "native" or settled or not _back_ends.is_small_enough(problem):
+        return best
+    points = _back_ends.conic_points(problem, "cvxpy", monitor, dual_form)
+    return min(best, _best(problem, points, monitor), key=_rank)
+
+
+def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certificate:
+    best = None
+    for point in points:
+        found = certify(problem, point, monitor.tol)
+        if found.error > monitor.tol and (polished := polish(problem, point)) is not point:
+            found = min(found, certify(problem, polished, monitor.tol), key=_rank)
+        best = found if best is None else min(best, found, key=_rank)
+        at_floor = best.is_rounding_limited and best.error < _NEAR_EPS
+        if best.error <= monitor.tol or at_floor or monitor.exhausted:
+            break
+    return best or certify(problem, _origin(problem), monitor.tol)
+
+
+def _rank(certificate: Certificate) -> tuple[float, float]:
+    return certificate.error, certificate.residual
+
+
+def _origin(problem: Problem) -> Point:
+    return Point(np.zeros(problem.shape[1]), np.zeros(problem.shape[0]), "trivial")
+
+
+def _zero_is_optimal(problem: Problem) -> bool:
+    return not problem.violation(problem.shortfall(np.zeros(problem.shape[1]))).any()

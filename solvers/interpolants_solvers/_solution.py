@@ -1,0 +1,116 @@
+"""What a solve returns, reports and raises."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ._types import Array, Indices
+
+Status: TypeAlias = Literal["converged", "rounding_limited", "max_iter", "stalled"]
+
+# Beyond this many rows, a list of them no longer points at a cause.
+_FEW_ROWS = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Solution:
+    """A primal point, a dual point and the bracket lower <= optimum <= upper that they prove.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (p,)
+        The coefficients.
+    intercept : float
+        The free intercept; 0 unless ``fit_intercept`` was set.
+    dual : ndarray of shape (N,)
+        One multiplier a row. Each problem function states its normalisation.
+    value : float
+        The objective at `coef`; from the ``*_dual`` functions, the dual objective.
+    lower, upper : float
+        Bounds on the true optimum, widened by an estimate of rounding.
+    gap : float
+        (upper - lower) / upper.
+    residual : float
+        A bound on max_i |violation_i| / (|X| |coef| + |intercept| + |y|)_i.
+    status : {"converged", "rounding_limited", "max_iter", "stalled"}
+        "converged" exactly when `gap` and `residual` are within the tolerance.
+    solver : str
+        The method that found the point, such as "native:quasi-newton" or "clarabel".
+    n_iter : int
+        Iterations, summed over every method that ran.
+    support_vectors : ndarray of int or None
+        For problems with labels, the rows that hold the solution in place.
+    """
+
+    coef: Array
+    intercept: float
+    dual: Array
+    value: float
+    lower: float
+    upper: float
+    gap: float
+    residual: float
+    status: Status
+    solver: str
+    n_iter: int
+    support_vectors: Indices | None = None
+
+    @property
+    def converged(self) -> bool:
+        """Whether the gap and the residual are within the tolerance."""
+        return self.status == "converged"
+
+    def __repr__(self) -> str:
+        return (
+            f"Solution(value={self.value:.10g}, gap={self.gap:.1e}, "
+            f"status={self.status!r}, solver={self.solver!r}, n_iter={self.n_iter})"
+        )
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What ``callback`` receives after each iteration.
+
+    Attributes
+    ----------
+    solver : str
+        The method at work.
+    n_iter : int
+        Iterations so far.
+    gap : float
+        The method's own estimate of its relative error. It is not certified, and it
+        starts afresh with each stage of a solve.
+    """
+
+    solver: str
+    n_iter: int
+    gap: float
+
+
+class ConvergenceWarning(UserWarning):
+    """A solve returned its best point without reaching the tolerance."""
+
+
+class InfeasibleError(ValueError):
+    """No coefficients satisfy the constraints.
+
+    Attributes
+    ----------
+    witness : ndarray of shape (N,)
+        The proof, w. For interpolation X'w = 0 and <y, w> > 0. For margins w >= 0,
+        X'(y * w) = 0 and <margins, w> > 0. With an intercept, w (y * w for margins)
+        also sums to 0. The equalities hold to rounding.
+    rows : ndarray of int or None
+        The rows that clash, when there are at most twelve.
+    """
+
+    def __init__(self, message: str, witness: Array) -> None:
+        super().__init__(message, witness)
+        self.witness = witness
+        rows = np.flatnonzero(witness)
+        self.rows = rows if rows.size <= _FEW_ROWS else None
+
+    def __str__(self) -> str:
+        clash = "" if self.rows is None else f" The clash is in rows {self.rows.tolist()}."
+        return f"{self.args[0]}{clash} The proof is in this error's `witness`."

@@ -1,0 +1,125 @@
+"""Which cvxpy back end can take which problem, and with what settings."""
+
+import importlib.util
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from .._design import row_norms
+from .._norms import power_of_two
+from .._problem import Monitor, Point, Problem
+from .._reductions import Reduction, drop_dependent_rows, rotate, whiten
+from .._types import Array
+
+NAMES = ("clarabel", "ecos", "scs", "highs")
+# N p beyond which cvxpy takes many minutes and gigabytes; 100 x 5000 already takes up to 45 s.
+MAX_ENTRIES = 2_000_000
+
+# Each back end's name for its iteration limit, its default here, and its other settings.
+_SETTINGS: dict[str, tuple[str, int, dict[str, Any]]] = {
+    "clarabel": (
+        "max_iter",
+        300,
+        {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_step_fraction": 0.8},
+    ),
+    "ecos": ("max_iters", 200, {"abstol": 1e-12, "reltol": 1e-12, "feastol": 1e-12}),
+    "scs": ("max_iters", 50_000, {"eps_abs": 1e-11, "eps_rel": 1e-11}),
+    "highs": (
+        "simplex_iteration_limit",
+        10**6,
+        {
+            "small_matrix_value": 1e-12,  # smaller entries are dropped
+            "primal_feasibility_tolerance": 1e-10,
+            "dual_feasibility_tolerance": 1e-10,
+        },
+    ),
+}
+
+
+def is_small_enough(problem: Problem) -> bool:
+    return math.prod(problem.shape) <= MAX_ENTRIES
+
+
+def require_usable(solver: str, problem: Problem) -> None:
+    """Raise unless the named back end is installed and suits the problem."""
+    if solver == "ecos" and not _has_ecos():
+        raise ImportError(
+            "solver='ecos' needs the ecos package, which has no wheel for some platforms. "
+            "Run `pip install ecos` (it needs a C compiler), or use solver='clarabel'."
+        )
+    if solver == "highs" and not _is_linear(problem):
+        raise ValueError(
+            "solver='highs' takes linear programmes only: min_norm and max_margin at "
+            "q = 1 or inf. Use solver='clarabel' or 'auto'."
+        )
+    if not is_small_enough(problem):
+        n, p = problem.shape
+        raise ValueError(
+            f"X has {n:,} x {p:,} entries, and the limit for cvxpy is {MAX_ENTRIES:,}: it would "
+            "run for a very long time. Use solver='auto' or 'native'."
+        )
+
+
+def conic_points(
+    problem: Problem, solver: str, monitor: Monitor, dual_form: bool
+) -> Iterator[Point]:
+    """Candidates from one back end, or for "cvxpy" from each that suits, on conditioned data."""
+    from ._programmes import solve_programme
+
+    inverses = []
+    for reduce in _reductions(problem):
+        problem, invert = reduce(problem)
+        inverses.append(invert)
+    for name in _candidates(problem) if solver == "cvxpy" else [solver]:
+        limit_name, limit, settings = _SETTINGS[name]
+        for units, power_cones in product(_unit_choices(problem), _cone_choices(name, problem.q)):
+            if monitor.max_iter is not None:
+                limit = monitor.max_iter - monitor.n_iter
+            options = {limit_name: limit, **settings}
+            point, n_iter = solve_programme(problem, name, options, dual_form, power_cones, units)
+            monitor.record(name, _own_gap(problem, point), n_iter)
+            for invert in reversed(inverses):
+                point = invert(point)
+            yield point
+
+
+def _reductions(problem: Problem) -> list[Callable[[Problem], Reduction]]:
+    if problem.inequality:
+        return []
+    return [rotate] if problem.width else [drop_dependent_rows, whiten]
+
+
+def _unit_choices(problem: Problem) -> list[Array]:
+    """Hard margins cannot be whitened; their second chance is to equalise the columns."""
+    choices = [np.ones(problem.shape[1])]
+    if problem.inequality and not problem.width:
+        sizes = row_norms(problem.design.columns().T)
+        choices.append(1 / power_of_two(np.where(sizes > 0, sizes, sizes.max())))
+    return choices
+
+
+def _candidates(problem: Problem) -> list[str]:
+    names = ["highs"] if _is_linear(problem) else []
+    return [*names, "clarabel", *(["ecos"] if _has_ecos() else []), "scs"]
+
+
+def _cone_choices(name: str, q: float) -> tuple[bool, ...]:
+    """Power cones are exact in q but fail on some data; second-order cones round q."""
+    return (False,) if name == "ecos" or q in (1, 2, math.inf) else (True, False)
+
+
+def _is_linear(problem: Problem) -> bool:
+    return problem.q in (1, math.inf) and not problem.width
+
+
+def _has_ecos() -> bool:
+    return importlib.util.find_spec("ecos") is not None
+
+
+def _own_gap(problem: Problem, point: Point) -> float:
+    value = problem.objective(point.coef, problem.violation(problem.shortfall(point.coef)))
+    norm = problem.dual_norm(problem.design.rmatvec(point.dual), point.dual)
+    return abs(1 - float(problem.rhs @ point.dual) / (norm * value)) if norm * value > 0 else 1.0

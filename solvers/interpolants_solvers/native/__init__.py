@@ -1,0 +1,1 @@
+"""The native methods, one algorithm a file. Internal: call the problem functions."""

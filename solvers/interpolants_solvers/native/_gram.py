@@ -1,0 +1,25 @@
+"""q = 2: the dual is a quadratic in the Gram matrix A A'."""
+
+import numpy as np
+
+from .._normal_equations import NormalEquations
+from .._problem import Monitor, Point, Problem
+from ._nonnegative import nonnegative_step
+
+METHOD = "native:gram"
+
+
+def solve_by_gram(problem: Problem, monitor: Monitor) -> Point | None:
+    """Minimise λ'(A A' + width² I)λ / 2 - <rhs, λ>; then b = A'λ."""
+    design, rhs, free = problem.design, problem.rhs, problem.free
+    gram = design.row_gram
+    if problem.width:
+        gram = gram + problem.width**2 * np.eye(rhs.size)
+    monitor.record(METHOD, 0.0)
+    if problem.inequality:
+        face = (rhs > 0) | (free.size > 0)
+        dual = nonnegative_step(gram, -rhs, free, np.zeros_like(rhs), face)
+        return None if dual is None else Point(design.rmatvec(dual), dual, METHOD)
+    factor = NormalEquations(gram, free) if problem.width else problem.space.gram_factor
+    dual, _ = factor.solve(rhs)
+    return Point(design.rmatvec(dual), dual, METHOD)
