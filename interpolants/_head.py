@@ -1,0 +1,36 @@
+"""The caller's choice of head columns."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers._types import Indices
+
+
+def as_head(head: ArrayLike, p: int, *, allow_empty: bool = False) -> Indices:
+    """Distinct indices in [0, p), in the caller's order, from indices or a mask."""
+    given = np.asarray(head)
+    if given.ndim != 1:
+        raise ValueError(
+            f"head must list column indices, or be a mask; got {head!r}. "
+            "For the first k columns pass range(k)."
+        )
+    if given.dtype == bool:
+        if given.size != p:
+            raise ValueError(f"head is a mask of {given.size} entries, for {p} columns.")
+        given = np.flatnonzero(given)
+    if given.size == 0:
+        if not allow_empty:
+            raise ValueError("head is empty; it needs at least one column.")
+        return np.arange(0)
+    if given.dtype.kind not in "iu":
+        raise TypeError(f"head must hold integers or booleans; its dtype is {given.dtype}.")
+    outside = (given < -p) | (given >= p)
+    if outside.any():
+        raise ValueError(f"head holds {given[outside][0]}, but there are {p} columns.")
+    indices = given.astype(np.intp) % p
+    values, counts = np.unique(indices, return_counts=True)
+    if counts.max() > 1:
+        raise ValueError(f"head holds column {values[counts.argmax()]} more than once.")
+    if indices.size == p:
+        raise ValueError("head holds every column, which leaves no tail.")
+    return indices

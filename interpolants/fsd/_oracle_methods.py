@@ -1,0 +1,108 @@
+"""Minimise ‖(loss(b), b)‖_q when the convex loss is known only through an oracle.
+
+Each answer of the oracle is a cut, loss(b) >= <λ, target - X_head b>, and is exact where it
+was asked. The cuts' multipliers combine into a dual point of the full problem.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from interpolants_solvers import Solution
+from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient
+from interpolants_solvers._system import Options, System
+from interpolants_solvers._types import Array
+
+# How far from the best point towards the model's minimiser to ask. Kelley's method goes
+# all the way, and zigzags for ever once the head has a few dozen columns.
+_REACH = 0.2
+# Rounds a cut may lie idle, per head column, before it is dropped.
+_IDLE_ROUNDS = 4
+
+
+class Query(NamedTuple):
+    """The oracle's answer at one head."""
+
+    head: Array
+    tail: Solution
+    norm: float
+
+
+@dataclass
+class Oracle:
+    """The loss, with a record of all that it has said."""
+
+    X_head: Array
+    target: Array
+    q: float
+    absorb: Callable[[Array, Solution | None], Solution]
+    queries: list[Query] = field(default_factory=list)
+
+    def __call__(self, head: Array) -> Query:
+        tail = self.absorb(head, self.queries[-1].tail if self.queries else None)
+        self.queries.append(Query(head, tail, lq_norm(np.append(head, tail.value), self.q)))
+        return self.queries[-1]
+
+    def lower_bound(self, dual: Array) -> float:
+        """Weak duality, for any mixture of the oracle's duals."""
+        norm = lq_norm(np.append(dual @ self.X_head, 1.0), conjugate(self.q))
+        return float(self.target @ dual) / norm
+
+
+def quasi_newton(oracle: Oracle, tol: float, max_calls: int) -> tuple[Query, Array]:
+    """BFGS, for 1 < q < inf: the best query and its dual."""
+    origin = oracle(np.zeros(oracle.X_head.shape[1]))
+    if origin.norm == 0:
+        return origin, origin.tail.dual
+    # In these coordinates the objective is near 1, and near isotropic if the loss is Euclidean.
+    stretch = np.linalg.norm(origin.tail.dual) * oracle.X_head
+    metric = np.vstack([stretch, np.eye(stretch.shape[1])])
+    basis = origin.norm * np.linalg.inv(np.linalg.qr(metric, mode="r"))
+
+    def objective(x: Array) -> tuple[float, Array]:
+        head, tail, norm = oracle(basis @ x)
+        shares = norm_and_gradient(np.append(head, tail.value), oracle.q)[1]
+        gradient = shares[:-1] - shares[-1] * (tail.dual @ oracle.X_head)
+        return norm / origin.norm, gradient @ basis / origin.norm
+
+    options = {"gtol": 1e-3 * math.sqrt(tol), "maxiter": max_calls // 4}
+    minimize(objective, np.zeros(basis.shape[0]), jac=True, method="BFGS", options=options)
+    best = min(oracle.queries, key=lambda query: query.norm)
+    return best, max((query.tail.dual for query in oracle.queries), key=oracle.lower_bound)
+
+
+def cutting_planes(oracle: Oracle, tol: float, max_calls: int) -> tuple[Query, Array]:
+    """In-out stabilised cutting planes (Ben-Ameur and Neto, 2007), for any q."""
+    k = oracle.X_head.shape[1]
+    best = min(oracle.queries or [oracle(np.zeros(k))], key=lambda query: query.norm)
+    cuts = np.array([query.tail.dual for query in oracle.queries])
+    idle, dual, reach = np.zeros(len(cuts)), best.tail.dual, _REACH
+    while best.norm > 0 and len(oracle.queries) < max_calls:
+        # The model, min ‖(t, b)‖_q subject to t >= each cut, is a hard-margin problem.
+        rows = np.column_stack([np.ones(len(cuts)), cuts @ oracle.X_head])
+        system = System(rows, np.ones(len(cuts)), labelled=True)
+        model = system.solve_quietly(cuts @ oracle.target, oracle.q, Options("native", tol / 100))
+        dual = max(dual, model.dual @ cuts / (model.dual.sum() or 1.0), key=oracle.lower_bound)
+        goal = oracle.lower_bound(dual) * (1 + tol / 2)
+        corner = model.coef[1:]
+        closing = best.norm <= goal
+        # The last query is at the model's own minimiser, whose zeros are exact.
+        query = oracle(
+            corner if closing or reach >= 1 else best.head + reach * (corner - best.head)
+        )
+        if query.norm <= goal and (closing or reach >= 1):
+            return query, dual
+        best = min(best, query, key=lambda query: query.norm)
+        predicted = query.tail.dual @ (oracle.target - oracle.X_head @ corner)
+        cuts_off = predicted > model.coef[0] + tol * best.norm / 10
+        if not cuts_off and (closing or reach >= 1):
+            break
+        reach = _REACH if cuts_off else 1.0
+        idle = np.where(model.dual > 1e-9 * model.dual.max(), 0, idle + 1)
+        kept = idle <= _IDLE_ROUNDS * k
+        cuts, idle = np.vstack([cuts[kept], query.tail.dual]), np.append(idle[kept], 0)
+    return best, dual

@@ -1,0 +1,287 @@
+"""The regularized problem that the head of an interpolant solves."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import InfeasibleError, Solution, surrogate
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._norms import conjugate, lq_norm, signed_power
+from interpolants_solvers._problem import Point
+from interpolants_solvers._system import Options, System, warn_unless_converged
+from interpolants_solvers._types import Array, MatrixLike
+
+from .._head import as_head
+from ._operators import InterpolationOperator, MarginOperator
+from ._oracle_methods import Oracle, cutting_planes, quasi_newton
+
+# `decompose` takes a solution whose gap and residual here are within ten times its own
+# gap, but never stricter or looser than this.
+_BELONGS = (1e-6, 1e-2)
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """An interpolant β, split into head and tail.
+
+    Attributes
+    ----------
+    head : ndarray
+        β_J, in the order of the RERM's `head`.
+    tail : ndarray
+        𝒜[y - X_J β_J] (or ℬ[1 - Z_J β_J]), computed afresh from the head.
+    intercept : float
+        The intercept that goes with them.
+    dual : ndarray
+        The full problem's λ, normalised as in `Solution`.
+    multiplier : ndarray
+        ‖β‖_q^(q-1) λ, for which X_J'multiplier = sign(β_J) |β_J|^(q-1). At q = inf it is λ.
+    stationarity : float
+        How far that equation is from holding, with both sides scaled to norm 1.
+    """
+
+    head: Array
+    tail: Array
+    intercept: float
+    dual: Array
+    multiplier: Array
+    stationarity: float
+
+
+class _SelfRegularized:
+    """What the two tasks share. With labels, the rows are signed and the target is 1."""
+
+    _labelled: bool
+
+    def __init__(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        head: ArrayLike,
+        q: float,
+        fit_intercept: bool = False,
+        *,
+        solver: str = "auto",
+        tol: float = 1e-8,
+    ) -> None:
+        matrix = check.as_matrix(X)
+        n, p = matrix.shape
+        self.q, self._options = check.as_exponent(q), Options(solver, tol)
+        self.head = as_head(head, p)
+        self.tail = np.delete(np.arange(p), self.head)
+        self._fit_intercept = fit_intercept
+        self._full = System(matrix, y, labelled=self._labelled, fit_intercept=fit_intercept)
+        self._y = self._full.as_rhs(y, "y").copy()
+        self._X_head = self._rows = dense(matrix[:, self.head])
+        self._target = self._y
+        X_tail = matrix[:, self.tail]
+        self.operator: InterpolationOperator | MarginOperator
+        if self._labelled:
+            self._rows, self._target = self._y[:, None] * self._X_head, np.ones(n)
+            self.operator = MarginOperator(
+                X_tail, self._y, q, fit_intercept=fit_intercept, solver=solver, tol=tol
+            )
+        else:
+            self.operator = InterpolationOperator(
+                X_tail, q, fit_intercept=fit_intercept, solver=solver, tol=tol
+            )
+
+    def residual(self, b: ArrayLike) -> Array:
+        """r(b) = y - X_J b, or 1 - y * X_J b for margins: what the tail must absorb."""
+        return self._target - self._rows @ self._as_coef(b)
+
+    def loss(self, b: ArrayLike) -> float:
+        """‖𝒜[r(b)]‖_q^q, or with ℬ for margins; at q = inf, the norm itself."""
+        return _power(self._absorb(b).value, self.q)
+
+    def loss_subgradient(self, b: ArrayLike) -> Array:
+        """-q ‖𝒜[r]‖_q^(q-1) X_J'λ*[r]; at q = inf, -X_J'λ*[r]. For margins X_J is signed by y."""
+        tail = self._absorb(b)
+        factor = 1.0 if self.q in (1, math.inf) else self.q * _power(tail.value, self.q - 1)
+        return -factor * (tail.dual @ self._rows)
+
+    def objective(self, b: ArrayLike) -> float:
+        """loss(b) + ‖b‖_q^q; at q = inf, max(loss(b), ‖b‖_inf)."""
+        return _power(self.norm(b), self.q)
+
+    def norm(self, b: ArrayLike) -> float:
+        """objective(b)^(1/q), which cannot overflow: the least norm of a fit with head b."""
+        return lq_norm(np.append(self._as_coef(b), self._absorb(b).value), self.q)
+
+    def solve(self, *, max_iter: int = 3000) -> Solution:
+        """argmin objective(b), from the loss and its subgradient alone.
+
+        It uses BFGS for 1 < q < inf, and stabilised cutting planes at q = 1 and inf or where
+        BFGS falls short. The full problem is never solved; it only certifies the answer.
+
+        Parameters
+        ----------
+        max_iter : int
+            A limit on the evaluations of the loss; BFGS may finish its line search past it.
+
+        Returns
+        -------
+        Solution
+            `coef` is the head, `value` is `norm(coef)`, `dual` is a dual point of the full
+            problem, and `n_iter` counts evaluations of the loss.
+        """
+        tol, max_iter = self._options.tol, check.as_count(max_iter, "max_iter")
+        oracle = Oracle(self._rows, self._target, self.q, self._absorb)
+        methods = {"rerm:quasi-newton": quasi_newton, "rerm:cutting-planes": cutting_planes}
+        if self.q in (1, math.inf):
+            del methods["rerm:quasi-newton"]
+        for name, method in methods.items():
+            best, dual = method(oracle, tol, max_iter)
+            coef = np.empty(self._full.shape[1])
+            coef[self.head], coef[self.tail] = best.head, best.tail.coef
+            solution = self._full.judge(self._target, self.q, Point(coef, dual, name), tol)
+            if solution.converged:
+                break
+        if not solution.converged and len(oracle.queries) >= max_iter:
+            solution = replace(solution, status="max_iter")
+        solution = replace(solution, coef=best.head, n_iter=len(oracle.queries))
+        return warn_unless_converged(solution, tol)
+
+    def decompose(self, solution: Solution) -> Decomposition:
+        """β_J, β_Jc = 𝒜[r(β_J)], and the residual of the RERM's stationarity condition.
+
+        Stationarity is tested with the full problem's dual: at q = 1 the tail's own dual is
+        not unique, and most choices of it fail.
+
+        Parameters
+        ----------
+        solution : Solution
+            Of the full problem, with the same data, q and `fit_intercept`.
+        """
+        self._require_own(solution)
+        head = solution.coef[self.head]
+        tail = self._absorb(head)
+        norm = lq_norm(solution.coef, self.q)
+        distance = _distance_from_optimality(
+            head / (norm or 1.0), solution.dual @ self._rows, self.q
+        )
+        scale = 1.0 if self.q in (1, math.inf) else _power(norm, self.q - 1)
+        with np.errstate(all="ignore"):
+            multiplier = np.where(solution.dual == 0, 0.0, scale * solution.dual)
+        return Decomposition(head, tail.coef, tail.intercept, solution.dual, multiplier, distance)
+
+    def surrogate(self, width: float) -> Solution:
+        """argmin ‖r(b)‖₂^q / width^q + ‖b‖_q^q, with r(b)₊ for margins.
+
+        At q = 1 this is the square-root LASSO with alpha = width. At q = 2 it is ridge with
+        alpha = width², or for margins the squared-hinge SVM with C = 1 / (2 width²).
+
+        Returns
+        -------
+        Solution
+            `value` is the objective's q-th root, comparable with `norm`.
+        """
+        solver = self._options.solver
+        return surrogate(
+            self._X_head,
+            self._y,
+            self.q,
+            width,
+            hinge=self._labelled,
+            fit_intercept=self._fit_intercept,
+            solver=solver,
+            tol=self._options.tol,
+        )
+
+    def _as_coef(self, b: ArrayLike) -> Array:
+        return check.as_vector(b, "b", self.head.size, "head column")
+
+    def _absorb(self, b: ArrayLike, warm_start: Solution | None = None) -> Solution:
+        try:
+            return self.operator(self.residual(b), warm_start=warm_start)
+        except InfeasibleError as error:
+            raise InfeasibleError(
+                f"The RERM's loss is infinite here: the tail, of {self.tail.size} columns, has "
+                f"rank below N = {self._y.size} and cannot absorb this residual. "
+                "Move columns from the head to the tail.",
+                error.witness,
+            ) from None
+
+    def _require_own(self, solution: Solution) -> None:
+        if not isinstance(solution, Solution):
+            raise TypeError(f"solution must be a Solution; got {type(solution).__name__}.")
+        shape = (solution.dual.size, solution.coef.size)
+        if shape != self._full.shape:
+            raise ValueError(
+                f"This solution is of another problem: its X has shape {shape}, "
+                f"and this RERM's has shape {self._full.shape}."
+            )
+        tol = min(max(10 * solution.gap, _BELONGS[0]), _BELONGS[1])
+        here = self._full.judge(self._target, self.q, Point(solution.coef, solution.dual, ""), tol)
+        if not here.converged:
+            raise ValueError(
+                f"This solution is of another problem, or far from converged: with this RERM's "
+                f"X, y, q={self.q:g} and fit_intercept={self._fit_intercept} it has gap "
+                f"{here.gap:.1e} and residual {here.residual:.1e}."
+            )
+
+    def __repr__(self) -> str:
+        shape, k = self._full.shape, self.head.size
+        return f"{type(self).__name__}(shape={shape}, head_size={k}, q={self.q:g})"
+
+
+class RERM(_SelfRegularized):
+    """min over b of  ‖𝒜[y - X_J b]‖_q^q + ‖b‖_q^q,  where 𝒜 belongs to the tail of X.
+
+    Its minimiser is the head of the min-ℓq interpolant, for every X, y and J. At q = inf
+    the sum is a maximum.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, p)
+    y : array-like of shape (N,)
+    head : array-like
+        J, as column indices or a mask. Each `b` has one entry per head column, in this order.
+    q : float in [1, inf]
+    fit_intercept : bool
+        Whether the loss includes a free intercept.
+    solver, tol
+        As in `interpolants.min_norm`.
+
+    Attributes
+    ----------
+    head, tail : ndarray of int
+    operator : InterpolationOperator
+    """
+
+    _labelled = False
+
+
+class MarginRERM(_SelfRegularized):
+    """min over b of  ‖ℬ[1 - y * X_J b]‖_q^q + ‖b‖_q^q,  where ℬ belongs to the tail of X.
+
+    Its minimiser is the head of the max-margin classifier. `y` holds labels -1 and +1; the
+    rest is as in `RERM`.
+    """
+
+    _labelled = True
+
+
+def _power(norm: float, exponent: float) -> float:
+    """norm^exponent, which may round to 0 or inf; the norm itself at an infinite exponent."""
+    with np.errstate(over="ignore", under="ignore"):
+        return norm if exponent == math.inf else float(np.power(norm, exponent))
+
+
+def _distance_from_optimality(b: Array, z: Array, q: float) -> float:
+    """The farthest that a pair (b_j, z_j) lies from the curve z = sign(b) |b|^(q-1).
+
+    The curve is vertical or flat in places at extreme q, so the distance is taken along
+    whichever axis is shorter.
+    """
+    with np.errstate(over="ignore"):
+        along_z = np.abs(z - signed_power(np.clip(b, -1, 1), q - 1))
+        along_b = np.abs(b - signed_power(np.clip(z, -1, 1), conjugate(q) - 1))
+    if q == 1:
+        along_b = np.abs(b) + np.maximum(np.abs(z) - 1, 0.0)
+    elif q == math.inf:
+        along_z = np.abs(z)
+    return float(np.minimum(along_z, along_b).max())
