@@ -1,0 +1,112 @@
+"""The `interpolants` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from . import __version__, verify
+
+__all__ = ["main"]
+
+# Off a terminal there is no width to fit, and a wrapped row is hard to search.
+_UNWRAPPED = 200
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. The exit status is 0 if all claims pass, 1 if one fails, 2 on misuse."""
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every encoding has ‖ and β
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _UNWRAPPED
+    if args.list:
+        _print_claims(console)
+        return 0
+    if unknown := [name for name in args.claims if name not in verify.CLAIMS]:
+        parser.error(f"unknown claim {unknown[0]!r}; choose from {', '.join(verify.CLAIMS)}")
+    if args.seed < 0:
+        parser.error(f"--seed must not be negative; got {args.seed}")
+    if args.figures is not None:
+        try:
+            args.figures.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            parser.error(f"--figures: cannot make the folder {args.figures}: {error.strerror}")
+
+    try:
+        report = verify.run(
+            args.claims or None, seed=args.seed, full=args.full, progress=sys.stderr.isatty()
+        )
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    if args.json:
+        sys.stdout.write(report.to_json() + "\n")
+    else:
+        _print_report(console, report)
+    if args.figures is not None:
+        from . import plots
+
+        for result in report.results:
+            plots.claim_figure(result).savefig(args.figures / f"{result.name}.png", dpi=130)
+    return 0 if report.passed else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="interpolants")
+    parser.add_argument("--version", action="version", version=__version__)
+    command = parser.add_subparsers(dest="command", required=True).add_parser(
+        "verify",
+        help="check the theory numerically",
+        description="Check the theory numerically. Exits with 1 if a claim fails.",
+    )
+    command.add_argument("claims", nargs="*", metavar="CLAIM", help="default: all but the slow")
+    command.add_argument("--list", action="store_true", help="list the claims and stop")
+    command.add_argument("--seed", type=int, default=0, help="seed of the draws (default: 0)")
+    command.add_argument("--full", action="store_true", help="larger sizes, and the slow claims")
+    command.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    command.add_argument("--figures", type=Path, metavar="DIR", help="save a figure per claim")
+    return parser
+
+
+def _print_claims(console: Console) -> None:
+    table = Table("claim", "kind", "statement", box=box.SIMPLE_HEAD)
+    for claim in verify.CLAIMS.values():
+        table.add_row(claim.name, claim.kind + (", slow" if claim.slow else ""), claim.statement)
+    console.print(table)
+
+
+def _print_report(console: Console, report: verify.Report) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("claim", "setting", "N/d*", "measured", "tolerance", "verdict"):
+        table.add_column(heading, no_wrap=heading not in ("claim", "setting"), overflow="fold")
+    for result in report.results:
+        names = [result.name, f"({result.kind})"]
+        for i, check in enumerate(result.checks):
+            met = "met" if check.hypothesis_met else "unmet"
+            table.add_row(
+                names[i] if i < len(names) else "",
+                check.setting,
+                "-" if check.load is None else f"{check.load:.2g} {met}",
+                f"{check.measured:.3g}",
+                f"{'>=' if check.at_least else '<='} {check.tolerance:.3g}",
+                "pass" if check.passed else "FAIL",
+                style=None if check.passed else "bold red",
+            )
+        table.add_section()
+    console.print(table)
+    for result in report.results:
+        for note in result.notes:
+            console.print(f"{result.name}: {note}", soft_wrap=True)
+    failed = [result.name for result in report.results if not result.passed]
+    summary = f"\n{len(report.results) - len(failed)} of {len(report.results)} claims hold"
+    console.print(
+        f"{summary} (seed {report.seed})." + (f" Failed: {', '.join(failed)}." if failed else "")
+    )

@@ -1,0 +1,30 @@
+"""The native methods against cvxpy."""
+
+import math
+
+from interpolants_solvers._norms import lq_norm
+
+from .. import solvers
+from ._claim import Claim, Trial, relative_error
+
+
+def _measure(trial: Trial) -> None:
+    X, y, _ = trial.instance()
+    for q in trial.qs:
+        native = solvers.min_norm(X, y, q, solver="native").coef
+        conic = solvers.min_norm(X, y, q, solver="cvxpy").coef
+        trial.at_most(
+            f"q={q:g}: norms", relative_error(lq_norm(native, q), lq_norm(conic, q)), 1e-7
+        )
+        # A linear programme may have many minimisers. Otherwise a gap of 1e-8 allows about 1e-4.
+        if 1 < q < math.inf:
+            trial.at_most(f"q={q:g}: coefficients", relative_error(native, conic), 1e-3)
+
+
+CLAIM = Claim(
+    "back-ends",
+    "identity",
+    "The native methods and cvxpy find the same interpolant.",
+    _measure,
+    task="regression",
+)

@@ -1,0 +1,51 @@
+"""Strong duality for 𝒜 and ℬ, with each side solved on its own through cvxpy."""
+
+from functools import partial
+
+import numpy as np
+
+from interpolants_solvers._norms import conjugate, lq_norm
+
+from .. import fsd
+from ._claim import Claim, Task, Trial, relative_error
+
+# Each side is certified to 1e-8, so a hundred times that is a real disagreement.
+_TOLERANCE = 1e-6
+
+
+def _measure(task: Task, trial: Trial) -> None:
+    data = trial.instance(task)
+    for q in trial.qs:
+        operator: fsd.InterpolationOperator | fsd.MarginOperator
+        if task == "regression":
+            rows, mu = data.X_tail, data.y
+            operator = fsd.InterpolationOperator(rows, q, solver="cvxpy")
+        else:  # a μ of both signs, as a head's residual has
+            rows, mu = data.y[:, None] * data.X_tail, trial.rng.normal(1.0, 1.0, data.y.size)
+            operator = fsd.MarginOperator(data.X_tail, data.y, q, solver="cvxpy")
+        image, dual = operator(mu).coef, operator.solve_dual(mu).dual
+        # Only the two points are taken on trust: the values and the constraints are recomputed.
+        shortfall = mu - rows @ image
+        broken = [abs(lq_norm(dual @ rows, conjugate(q)) - 1)]
+        if task == "classification":
+            shortfall = np.maximum(shortfall, 0.0)
+            broken.append(-dual.min() / np.abs(dual).max())
+        broken.append(lq_norm(shortfall, 2) / lq_norm(mu, 2))
+        gap = relative_error(float(mu @ dual), lq_norm(image, q))
+        trial.at_most(f"q={q:g}: gap or infeasibility", max(gap, *broken), _TOLERANCE)
+
+
+INTERPOLATION = Claim(
+    "duality",
+    "identity",
+    "‖A[μ]‖_q = max <μ, λ> over ‖X_tail'λ‖_q' <= 1.",
+    partial(_measure, "regression"),
+    task="regression",
+)
+MARGIN = Claim(
+    "margin-duality",
+    "identity",
+    "‖B[μ]‖_q = max <μ, λ> over λ >= 0 with ‖X_tail'(y λ)‖_q' <= 1.",
+    partial(_measure, "classification"),
+    task="classification",
+)

@@ -1,0 +1,56 @@
+"""The head of the full solution against the RERM's minimiser, found from its loss alone."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from interpolants_solvers._norms import lq_norm
+
+from .. import fsd, solvers
+from ._claim import Claim, Task, Trial, relative_error, series
+from ._report import Panel
+
+
+def _measure(task: Task, trial: Trial) -> None:
+    X, y, head = trial.instance(task)
+    points = []
+    for q in trial.qs:
+        rerm: fsd.RERM | fsd.MarginRERM
+        if task == "regression":
+            full, rerm = solvers.min_norm(X, y, q), fsd.RERM(X, y, head, q)
+        else:
+            full, rerm = solvers.max_margin(X, y, q), fsd.MarginRERM(X, y, head, q)
+        found, parts = rerm.solve().coef, rerm.decompose(full)
+        values = np.array([rerm.norm(found), rerm.norm(parts.head)])
+        error = np.abs(values / lq_norm(full.coef, q) - 1).max()
+        trial.at_most(f"q={q:g}: minimum against ‖β‖_q", error, 1e-7)
+        trial.at_most(f"q={q:g}: stationarity", parts.stationarity, 1e-5)
+        if 1 < q < math.inf:  # where the minimiser is unique; a gap of 1e-8 allows about 1e-4
+            joined = np.empty_like(full.coef)
+            joined[rerm.head], joined[rerm.tail] = found, parts.tail
+            trial.at_most(
+                f"q={q:g}: head and tail against β", relative_error(joined, full.coef), 1e-3
+            )
+        points.append(series(f"q = {q:g}", parts.head, found, "points"))
+    ends = [f(x for each in points for x in each.x) for f in (min, max)]
+    points.append(series("equality", ends, ends, "theory"))
+    trial.panels.append(
+        Panel("Two routes to the head", "head of the full solution", "RERM's minimiser", points)
+    )
+
+
+INTERPOLATION = Claim(
+    "rerm",
+    "identity",
+    "β_J minimises ‖A[y - X_J b]‖_q^q + ‖b‖_q^q, and β_Jc = A[y - X_J β_J].",
+    partial(_measure, "regression"),
+    task="regression",
+)
+MARGIN = Claim(
+    "margin-rerm",
+    "identity",
+    "β_J minimises ‖B[1 - y X_J b]‖_q^q + ‖b‖_q^q, and β_Jc = B[1 - y X_J β_J].",
+    partial(_measure, "classification"),
+    task="classification",
+)

@@ -1,0 +1,35 @@
+"""The RERM's subgradient against finite differences of its loss."""
+
+import numpy as np
+
+from .. import fsd
+from ._claim import Claim, Trial
+
+# Relative to the residual. The loss is good to about 1e-10, so a difference is good to 1e-6.
+_STEP = 1e-4
+_DIRECTIONS = 4
+
+
+def _measure(trial: Trial) -> None:
+    X, y, head = trial.instance()
+    unit = np.linalg.norm(y) / np.linalg.norm(X[:, head])
+    for q in trial.qs:
+        rerm = fsd.RERM(X, y, head, q)
+        b = unit * trial.rng.standard_normal(head.size)
+        loss, gradient = rerm.loss(b), rerm.loss_subgradient(b)
+        errors = []
+        for step in _STEP * unit * trial.rng.standard_normal((_DIRECTIONS, head.size)):
+            # By convexity a subgradient's slope lies between the two, even across a kink.
+            backward, forward = loss - rerm.loss(b - step), rerm.loss(b + step) - loss
+            outside = np.max([backward - gradient @ step, gradient @ step - forward, 0.0])
+            errors.append(outside / (np.linalg.norm(gradient) * np.linalg.norm(step)))
+        trial.at_most(f"q={q:g}: slope outside the one-sided differences", np.max(errors), 1e-4)
+
+
+CLAIM = Claim(
+    "subgradient",
+    "identity",
+    "-q ‖A[r]‖_q^(q-1) X_J'λ*[r] is a subgradient of the RERM's loss.",
+    _measure,
+    task="regression",
+)
