@@ -69,7 +69,7 @@ def quasi_newton(oracle: Oracle, tol: float, max_calls: int) -> tuple[Query, Arr
         gradient = shares[:-1] - shares[-1] * (tail.dual @ oracle.X_head)
         return norm / origin.norm, gradient @ basis / origin.norm
 
-    options = {"gtol": 1e-3 * math.sqrt(tol), "maxiter": max_calls // 4}
+    options = {"gtol": 1e-4 * math.sqrt(tol), "maxiter": max_calls // 4}
     minimize(objective, np.zeros(basis.shape[0]), jac=True, method="BFGS", options=options)
     best = min(oracle.queries, key=lambda query: query.norm)
     return best, max((query.tail.dual for query in oracle.queries), key=oracle.lower_bound)

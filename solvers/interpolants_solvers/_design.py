@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,7 @@ _BLOCK_ENTRIES = 2**20
 # Sums of squares inside this range have neither overflowed nor lost digits.
 _SAFE_SQUARES = (1e-280, 1e280)
 # Column sizes only steer preconditioners, so this many rows estimate them well enough.
-_SAMPLED_ROWS = 64
+_SAMPLED_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,10 @@ class Design:
             product *= self.column_scale
         return product
 
-    def block(self, columns: Indices | slice, weights: Array | None = None) -> Matrix:
-        """A[:, columns] diag(weights), as a new matrix that is sparse if X is."""
+    def block(
+        self, columns: Indices | slice, weights: Array | None = None, out: Array | None = None
+    ) -> Matrix:
+        """A[:, columns] diag(weights), sparse if X is; else a new array, or `out`."""
         if self.column_scale is not None:
             scale = self.column_scale[columns]
             weights = scale if weights is None else weights * scale
@@ -93,12 +96,20 @@ class Design:
             if weights is not None:
                 data *= np.repeat(weights, np.diff(part.indptr))
             return sparse.csc_array((data, part.indices, part.indptr), shape=part.shape)
+        if out is None and not np.may_share_memory(part, self.matrix):
+            out = part  # fresh pages cost more than the arithmetic
         if self.shift is not None:
-            part = part - self.shift[columns]
-        scaled: Array = part * self.row_scale[:, None]
-        if weights is not None:
-            scaled *= weights
-        return scaled
+            narrow = out is not None and out.dtype != part.dtype
+            part = np.subtract(part, self.shift[columns], out=None if narrow else out)
+            out = part if out is None else out
+        if weights is not None and self._common_scale is not None:
+            return np.multiply(part, weights * self._common_scale, out=out)
+        part = np.multiply(part, self.row_scale[:, None], out=out)
+        return part if weights is None else np.multiply(part, weights, out=part)
+
+    @cached_property
+    def _common_scale(self) -> float | None:
+        return float(self.row_scale[0]) if (self.row_scale == self.row_scale[0]).all() else None
 
     def columns(
         self, columns: Indices | slice = slice(None), weights: Array | None = None
@@ -106,36 +117,61 @@ class Design:
         """`block`, dense."""
         return dense(self.block(columns, weights))
 
-    def spans(self) -> Iterator[slice]:
+    def spans(self, entries: int = _BLOCK_ENTRIES) -> Iterator[slice]:
         """Consecutive ranges of columns, each small enough for `block`."""
         n, p = self.shape
-        width = p if self.is_sparse else max(_BLOCK_ENTRIES // n, 256)
+        width = p if self.is_sparse else max(entries // n, 256)
         return (slice(start, start + width) for start in range(0, p, width))
 
-    def gram(self, weights: Array | None = None) -> Array:
-        """A diag(weights) A', for weights >= 0."""
-        n = self.shape[0]
-        require_memory(n, n, 5, "The Gram matrix of the rows", "Use fewer rows.")
+    def gram(self, weights: Array | None = None, *, single: bool = False) -> Array:
+        """A diag(weights) A', for weights >= 0. `single` precision takes half the time."""
+        n, p = self.shape
+        self._require_room_for_gram()
         roots = None if weights is None else np.sqrt(weights)
+        spans, unit = list(self.spans()), 1.0
+        buffer: Any = None
+        if not self.is_sparse:
+            order: Literal["C", "F"] = "C" if self.matrix.strides[1] == 8 else "F"
+            buffer = np.empty((n, min(spans[0].stop, p)), np.float32 if single else float, order)
+            if single and roots is not None:  # float32 has a short range, and slow subnormals
+                unit = float(roots.max())
+                roots = np.maximum(roots / unit, 1e-10)
         total = np.zeros((n, n))
-        for span in self.spans():
-            block = self.block(span, None if roots is None else roots[span])
+        for span in spans:
+            out = None if buffer is None else buffer[:, : min(span.stop, p) - span.start]
+            block = self.block(span, None if roots is None else roots[span], out)
             total += dense(block @ block.T)
-        return total
+        return total if unit == 1 else total * unit**2
 
     @cached_property
     def row_gram(self) -> Array:
         """A A', which several methods and every later right-hand side share."""
-        return self.gram()
+        scale = self.row_scale
+        in_range = np.abs(np.log10(np.abs(scale))).max() < 100
+        if self.is_sparse or not (self.is_exact and self.rows is None and in_range):
+            return self.gram()
+        self._require_room_for_gram()
+        gram: Array = self.matrix @ self.matrix.T
+        gram *= scale
+        gram *= scale[:, None]
+        return gram
+
+    def _require_room_for_gram(self) -> None:
+        n = self.shape[0]
+        require_memory(n, n, 5, "The Gram matrix of the rows", "Use fewer rows.")
 
     @cached_property
     def column_squares(self) -> Array:
-        """An estimate of each column's squared norm, which is zero only for a zero matrix."""
+        """A positive estimate of each column's squared norm, from a sample of the rows."""
         n = self.shape[0]
-        count = n if self.is_sparse else min(n, _SAMPLED_ROWS)
-        sample = self.take_rows(np.arange(count) * n // count)
-        parts = [_row_squares(sample.block(span).T) for span in sample.spans()]
-        squares = np.concatenate(parts) * (n / count)
+        stride = 1 if self.is_sparse else max(n // _SAMPLED_ROWS, 1)
+        rows = slice(None, None, stride)
+        if self.rows is not None:
+            sample = self.take_rows(np.arange(n)[rows])
+        else:
+            sample = replace(self, matrix=self.matrix[rows], row_scale=self.row_scale[rows])
+        parts = [_row_squares(sample.block(span).T) for span in sample.spans(2**15)]
+        squares = np.concatenate(parts) * (n / sample.shape[0])
         return np.asarray(np.maximum(squares, 1e-30 * self.row_bound.max() ** 2))
 
     def take_rows(self, rows: Indices) -> "Design":

@@ -16,6 +16,8 @@ SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
 
 # An error this small and at the rounding floor is not worth another method's time.
 _NEAR_EPS = 1e-12
+# An interpolant should interpolate: a larger residual is polished even if it is within tol.
+_TIDY_RESIDUAL = 1e-10
 
 
 def solve(
@@ -26,6 +28,8 @@ def solve(
         _back_ends.require_usable(solver, problem)
     if _zero_is_optimal(problem):
         return certify(problem, _origin(problem), monitor.tol)
+    if problem.q == 2 and problem.shape[0] <= problem.shape[1]:
+        _ = problem.design.row_gram  # needed anyway, and it settles the rank at no further cost
     if not problem.width and not problem.space.is_well_conditioned:
         (require_separable if problem.inequality else require_consistent)(problem)
 
@@ -46,7 +50,8 @@ def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certif
     best = None
     for point in points:
         found = certify(problem, point, monitor.tol)
-        if found.error > monitor.tol and (polished := polish(problem, point)) is not point:
+        rough = found.error > monitor.tol or found.residual > _TIDY_RESIDUAL
+        if rough and (polished := polish(problem, point)) is not point:
             found = min(found, certify(problem, polished, monitor.tol), key=_rank)
         best = found if best is None else min(best, found, key=_rank)
         at_floor = best.is_rounding_limited and best.error < _NEAR_EPS

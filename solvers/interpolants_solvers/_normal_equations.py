@@ -1,4 +1,10 @@
-"""The one linear system that every native method solves."""
+"""The one linear system that every native method solves.
+
+numpy and scipy each bring a BLAS with its own threads, which fight for the cores when calls
+alternate. So matrix-sized work goes to numpy here, and only vector solves to scipy.
+"""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -6,49 +12,62 @@ from scipy.linalg import blas, lapack
 from ._types import EPS, Array
 
 # Multiples of the diagonal to add, in turn, until a semidefinite matrix factors.
-_RIDGES = (0.0, 16 * EPS, 1e-13, 1e-10, 1e-6, 1.0)
-# Relative pivots below these have lost half their digits, and most of them.
-_DELICATE_PIVOT = 1e-3
+_RIDGES = (16 * EPS, 1e-13, 1e-10, 1e-6, 1.0)
+# A relative pivot below this has lost most of its digits.
 _FAILING_PIVOT = 1e-5
 
 
-class NormalEquations:
-    """A factor for  (G + diag(extra)) x + F c = r,  F'x = e,  with G semidefinite.
+class Bordered(ABC):
+    """Solves  M x + F c = r,  F'x = e,  given the inverse of M + `lift` F F'.
 
     F holds the free columns: the intercept's, and for some methods the right-hand side.
-    G may be singular along them, as it is for centred data, so G + ρ F F' is factored.
-    If `roots` are given, with G = Σ root root', an ill-conditioned system is factored again
-    by QR, which does not square the condition number.
+    """
+
+    def __init__(self, free: Array, lift: Array | float) -> None:
+        self._free, self._lift = free, lift
+        solved = [self._invert(column) for column in free.T]
+        self._solved_free = np.array(solved).reshape(-1, free.shape[0])
+        self._schur_inverse = _small_inverse(self._solved_free @ free)
+
+    def solve(self, r: Array, e: Array | float = 0.0) -> tuple[Array, Array]:
+        """x and c."""
+        x = self._invert(r)
+        if not self._free.size:
+            return x, np.empty(0)
+        c = self._schur_inverse @ (x @ self._free - e)
+        return x - c @ self._solved_free, c + self._lift * e
+
+    @abstractmethod
+    def _invert(self, r: Array) -> Array: ...
+
+
+class NormalEquations(Bordered):
+    """M = gram + diag(extra), by Cholesky. `gram` is overwritten.
+
+    M may be singular along F, as it is for centred data. If `roots` are given, with
+    gram = Σ root root', an ill-conditioned system is factored again by QR, which does not
+    square the condition number.
     """
 
     def __init__(
         self, gram: Array, free: Array, extra: Array | None = None, roots: list[Array] | None = None
     ) -> None:
-        n = gram.shape[0]
-        level = float(gram.trace()) / n or 1.0
-        self._unit = np.sqrt(level / np.einsum("ij,ij->j", free, free))
-        self._free = free = free * self._unit
-        matrix = gram + free @ free.T if free.size else gram.copy()
+        level = float(gram.trace()) / len(gram) or 1.0
+        lift = level / np.einsum("ij,ij->j", free, free)
+        lifted = free * np.sqrt(lift)
+        if free.size:
+            gram += lifted @ np.ascontiguousarray(lifted.T)
         if extra is not None:
-            matrix.flat[:: n + 1] += extra
-        self._diagonal = np.where(matrix.diagonal() > 0, matrix.diagonal(), level)
-        self._upper, self._ridged = _cholesky(matrix, self._diagonal)
-        self.is_delicate = self._smallest_pivot() < _DELICATE_PIVOT
-        if roots is not None and self._smallest_pivot() < _FAILING_PIVOT:
+            gram.flat[:: len(gram) + 1] += extra
+        self._diagonal = np.where(gram.diagonal() > 0, gram.diagonal(), level)
+        self._upper, self._ridged = _cholesky(gram, self._diagonal)
+        pivot = 0.0 if self._ridged else (self._upper.diagonal() / np.sqrt(self._diagonal)).min()
+        self.smallest_pivot = float(pivot)
+        if roots is not None and pivot < _FAILING_PIVOT:
             padding = EPS**2 * self._diagonal + (0.0 if extra is None else extra)
-            stacked = np.hstack([*roots, free, np.diag(np.sqrt(padding))]).T
+            stacked = np.hstack([*roots, lifted, np.diag(np.sqrt(padding))]).T
             self._upper = np.asfortranarray(np.linalg.qr(stacked, mode="r"))
-        self._solved_free = np.array([self._invert(f) for f in free.T]).reshape(-1, n)
-        self._schur_inverse = _small_inverse(self._solved_free @ free)
-
-    def solve(self, r: Array, e: Array | None = None) -> tuple[Array, Array]:
-        """x and c."""
-        x = self._invert(r)
-        if not self._free.size:
-            return x, np.empty(0)
-        target = 0.0 if e is None else e * self._unit
-        c = self._schur_inverse @ (x @ self._free - target)
-        return x - c @ self._solved_free, (c + target) * self._unit
+        super().__init__(free, lift)
 
     def condition(self) -> float:
         """An estimate of the condition number, once the diagonal is scaled to 1."""
@@ -57,21 +76,28 @@ class NormalEquations:
         reciprocal, _ = lapack.dpocon(self._upper / np.sqrt(self._diagonal), 1.0)
         return 1 / float(reciprocal) if reciprocal > 0 else np.inf
 
-    def _smallest_pivot(self) -> float:
-        pivots = self._upper.diagonal() / np.sqrt(self._diagonal)
-        return 0.0 if self._ridged else float(pivots.min())
+    def _invert(self, r: Array) -> Array:
+        return _solve_factored(self._upper, r)
+
+
+class LowRankEquations(Bordered):
+    """M = level I + B B' for a narrow B, by Woodbury's identity."""
+
+    def __init__(self, level: float, block: Array, free: Array) -> None:
+        self._level, self._block = level, block
+        core = block.T @ block + level * np.eye(block.shape[1])
+        self._upper, _ = _cholesky(core, core.diagonal().copy())
+        super().__init__(free, 0.0)
 
     def _invert(self, r: Array) -> Array:
-        return np.asarray(blas.dtrsv(self._upper, blas.dtrsv(self._upper, r, trans=1)))
+        if self._block.size:
+            r = r - self._block @ _solve_factored(self._upper, r @ self._block)
+        return r / self._level
 
 
 def _cholesky(matrix: Array, diagonal: Array) -> tuple[Array, bool]:
-    """The upper factor, and whether it needed a ridge.
-
-    numpy and scipy each bring a BLAS with its own threads, which fight for the cores when
-    calls alternate. So matrix-sized work goes to numpy, and only vector solves to scipy.
-    """
-    for ridge in _RIDGES:
+    """The upper factor, and whether it needed a ridge."""
+    for ridge in (0.0, *_RIDGES):
         if ridge:
             np.fill_diagonal(matrix, diagonal * (1 + ridge))
         try:
@@ -79,6 +105,10 @@ def _cholesky(matrix: Array, diagonal: Array) -> tuple[Array, bool]:
         except np.linalg.LinAlgError:
             continue
     return np.full_like(matrix, np.nan), True
+
+
+def _solve_factored(upper: Array, r: Array) -> Array:
+    return np.asarray(blas.dtrsv(upper, blas.dtrsv(upper, r, trans=1)))
 
 
 def _small_inverse(matrix: Array) -> Array:

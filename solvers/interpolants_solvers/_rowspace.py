@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -11,6 +12,7 @@ from ._accurate import split_product
 from ._design import Design, dense, row_norms
 from ._memory import fits_in_memory, require_memory
 from ._normal_equations import NormalEquations
+from ._norms import largest
 from ._types import EPS, Array, Indices
 
 # Below this condition number of A A', Cholesky leaves five digits or more.
@@ -19,6 +21,14 @@ _WELL_CONDITIONED = 1e10
 _WHITENING_COPIES = 10
 # Entries per column of the random embedding; 8 is the usual choice for sparse sign maps.
 _EMBEDDING_ENTRIES = 8
+
+
+class _ColumnFactor(NamedTuple):
+    """The factor of B B', for B = A[:, columns] held in `block`; or for all of A."""
+
+    factor: NormalEquations
+    columns: Indices | None = None
+    block: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,7 @@ class RowSpace:
     @cached_property
     def gram_factor(self) -> NormalEquations:
         """The factor of A A'."""
-        return NormalEquations(self.design.row_gram, self.free)
+        return NormalEquations(self.design.row_gram.copy(), self.free)
 
     @property
     def is_well_conditioned(self) -> bool:
@@ -79,31 +89,32 @@ class RowSpace:
         return self._quick_factor is not None
 
     @cached_property
-    def _quick_factor(self) -> tuple[Array | None, NormalEquations] | None:
-        """A good factor and its columns: the first 2N if they do, else all (None)."""
-        n, p = self.design.shape
+    def _quick_factor(self) -> "_ColumnFactor | None":
+        """A good factor: of the 2N largest columns if they suffice, else of all."""
+        design, (n, p) = self.design, self.design.shape
         if n > p + self.free.shape[1]:
             return None
-        if p > 4 * n and not self.design.is_sparse and "gram_factor" not in vars(self):
-            leading = self.design.columns(slice(2 * n))
-            factor = NormalEquations(leading @ leading.T, self.free)
-            # Small leading columns would make every correction large.
-            share = np.einsum("ij,ij->i", leading, leading) / self.design.row_bound**2
-            if factor.condition() < np.sqrt(_WELL_CONDITIONED) and share.min() > 1e-3 * n / p:
-                return leading, factor
+        if p > 4 * n and not design.is_sparse and "row_gram" not in vars(design):
+            columns = largest(design.column_squares, 2 * n)
+            block = design.columns(columns)
+            # A row that these columns barely touch would make every correction large.
+            share = row_norms(block) / design.row_bound
+            factor = NormalEquations(block @ block.T, self.free)
+            if factor.condition() < 1e6 and share.min() > 1e-2 * share.max():
+                return _ColumnFactor(factor, columns, block)
         if self.gram_factor.condition() < _WELL_CONDITIONED:
-            return None, self.gram_factor
+            return _ColumnFactor(self.gram_factor)
         return None
 
     def solve(self, r: Array) -> Array | None:
         """A small d with A d + F c = r on the independent rows; None if out of reach."""
         if self._quick_factor is not None:
-            leading, factor = self._quick_factor
+            factor, columns, block = self._quick_factor
             multiplier, _ = factor.solve(r)
-            if leading is None:
+            if block is None:
                 return self.design.rmatvec(multiplier)
             d = np.zeros(self.design.shape[1])
-            d[: leading.shape[1]] = multiplier @ leading
+            d[columns] = multiplier @ block
             return d
         if self.basis.independent.size == 0:
             return np.zeros(self.design.shape[1])

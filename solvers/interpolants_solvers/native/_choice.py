@@ -15,11 +15,12 @@ from ._gram import solve_by_gram
 from ._interior_point import InteriorPoint
 from ._quasi_newton import solve_by_quasi_newton
 from ._row_generation import solve_by_row_generation
+from ._signed_supports import solve_by_signed_supports
 from ._vertex import vertex
 from ._working_set import solve_on_large_columns, solve_on_small_columns
 
 # Outside this range of q the dual is too far from quadratic for BFGS.
-_SMOOTH = (1.04, 6.0)
+_SMOOTH = (1.04, 4.0)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,10 @@ class Native:
         yield solve_by_active_set(problem, point.dual, self.monitor, self._solve)
 
     def _soft(self, problem: Problem, start: Array | None) -> Iterator[Point]:
-        if problem.shape[0] <= problem.shape[1] + 2:
+        n, p = problem.shape
+        if problem.q == 1 and n <= 4 * p:
+            yield from filter(None, [solve_by_signed_supports(problem, np.zeros(p), self.monitor)])
+        if n <= p + 2:
             yield from self._direct(problem, start)
         rotated, invert = rotate(problem)
         yield from map(invert, self._direct(rotated, None))
@@ -88,17 +92,27 @@ class Native:
 
         # The coefficients trail the gap, so the gap is taken well below the tolerance.
         accuracy = max(min(0.02 * monitor.tol, 1e-4), 1e-14)
-        finish = vertex if q == 1 else lambda _, point: point
         if p > 6 * n and not problem.design.is_sparse:
             if q < _SMOOTH[0]:
-                yield finish(problem, solve_on_large_columns(problem, start, monitor, accuracy))
+                yield self._finish(
+                    problem, solve_on_large_columns(problem, start, monitor, accuracy)
+                )
             elif q == math.inf and not problem.width:
                 yield solve_on_small_columns(problem, start, monitor, accuracy)
         solver = InteriorPoint(problem, start, monitor)
         solver.run(accuracy)
-        yield finish(problem, solver.point)
+        yield self._finish(problem, solver.point)
         if q == 1 and problem.width:
             yield solver.point  # only a hard problem promises a vertex
+
+    def _finish(self, problem: Problem, point: Point) -> Point:
+        """At q = 1, trade an interior point for one with exact zeros."""
+        if problem.q != 1 or self.monitor.exhausted:
+            return point
+        point = vertex(problem, point)
+        if problem.width and not problem.inequality:
+            return solve_by_signed_supports(problem, point.coef, self.monitor) or point
+        return point
 
 
 def _has_idle_rows(problem: Problem) -> bool:

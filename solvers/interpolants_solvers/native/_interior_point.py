@@ -10,7 +10,7 @@ import numpy as np
 
 from .._norms import lq_norm
 from .._problem import Monitor, Point, Problem
-from .._types import Array
+from .._types import Array, Indices
 from ._newton_step import SIGNS, Linearisation, State
 
 METHOD = "native:interior-point"
@@ -20,6 +20,8 @@ _MAX_STEPS = 120
 _PATIENCE = 10
 # The share of the way to the boundary that a step may take.
 _STEP_FRACTION = 0.99
+# From this many operations on, the Gram matrix is most of a step, so its precision matters.
+_WORTH_SINGLE = 1e7
 
 
 class InteriorPoint:
@@ -32,6 +34,8 @@ class InteriorPoint:
         if not self._splits_coef:
             self._free = np.column_stack([problem.free, problem.rhs])
             self._pairings = np.append(self._pairings, 1.0)
+        n, p = problem.shape
+        self._single = n * n * p > _WORTH_SINGLE and not problem.design.is_sparse
         self.state = self._start(problem.starting_dual(start))
 
     @property
@@ -51,9 +55,30 @@ class InteriorPoint:
             if not error > accuracy or stale > _PATIENCE or self._monitor.exhausted:
                 break
             self._monitor.record(METHOD, error)
+            # The last steps must also clear the infeasibility that inexact ones leave.
+            self._single &= error > 1e3 * accuracy or error > 1e-4
             state = self._advance(state, shortfall)
             if not np.isfinite(state.dual).all():
                 break
+
+    def exchange(self, problem: Problem, kept: Indices, places: Indices, z: Array) -> None:
+        """Carry on with other columns, for q <= 2: old column kept[i] is now at places[i].
+
+        `z` is A'λ for the new problem. New columns enter as near the central path as they can.
+        """
+        state, p = self.state, self.problem.shape[1]
+        if problem.width:
+            z, kept, places = np.append(z, 0.0), np.append(kept, p), np.append(places, z.size)
+        level = np.abs(state.correlations).max()
+        product = np.mean(state.parts * state.slacks)
+        slacks = np.maximum(np.abs(level - SIGNS * z), np.quantile(state.slacks.min(axis=0), 0.5))
+        parts = product / slacks
+        parts[:, places], slacks[:, places] = state.parts[:, kept], state.slacks[:, kept]
+        z[places] = state.correlations[kept]
+        self.problem = problem
+        self.state = state._replace(
+            parts=parts, slacks=slacks, coef=parts[0] - parts[1], correlations=z
+        )
 
     def _start(self, dual: Array) -> State:
         """A well-centred point on the scale of the least-squares fit along A'λ."""
@@ -106,11 +131,19 @@ class InteriorPoint:
     def _advance(self, state: State, shortfall: Array) -> State:
         width = self.problem.width
         imbalance = self._pairings - state.dual @ self._free
-        newton = Linearisation(self.problem, state, self._free, shortfall, imbalance)
+        newton = Linearisation(self.problem, state, self._free, shortfall, imbalance, self._single)
+        self._single = newton.single
         predictor = newton.step(0.0)
         now = state.complementarity(width)
-        reach = min(state.room(predictor, width), 1.0)
-        centring = min(state.moved(predictor, reach).complementarity(width) / now, 1.0) ** 3
+        predicted = self._move(state, predictor, 1.0).complementarity(width)
         pairs = state.parts.size + state.surplus.size + (width > 0)
-        step = newton.step(centring * now / pairs, predictor)
-        return state.moved(step, min(_STEP_FRACTION * state.room(step, width), 1.0))
+        step = newton.step(min(predicted / now, 1.0) ** 3 * now / pairs, predictor)
+        return self._move(state, step, _STEP_FRACTION)
+
+    def _move(self, state: State, step: State, fraction: float) -> State:
+        problem = self.problem
+        room = state.room(step, problem.width, self._splits_coef)
+        primal, dual = (min(fraction * length, 1.0) for length in room)
+        if problem.width or problem.q not in (1, math.inf):  # only a linear programme uncouples
+            primal = dual = min(primal, dual)
+        return state.moved(step, (primal, dual), self._splits_coef)

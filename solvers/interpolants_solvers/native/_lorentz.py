@@ -3,8 +3,6 @@
 Formulas from Vandenberghe, "The CVXOPT linear and quadratic cone program solvers" (2010).
 """
 
-import math
-
 import numpy as np
 
 from .._types import Array
@@ -38,13 +36,12 @@ class Scaling:
         return self.eta * image
 
 
-def room(point: Array, step: Array) -> float:
-    """The longest move along `step` that stays in the cone."""
+def shrink(point: Array, step: Array) -> float:
+    """The reciprocal of the longest move along `step` in the cone; <= 0 if there is no end."""
     size = _size(point)
     x, d = point / size, step / size
     first = x[0] * d[0] - x[1:] @ d[1:]
-    shrink = np.linalg.norm(d[1:] - (first + d[0]) / (x[0] + 1) * x[1:]) - first
-    return 1 / float(shrink) if shrink > 0 else math.inf
+    return float(np.linalg.norm(d[1:] - (first + d[0]) / (x[0] + 1) * x[1:]) - first)
 
 
 def _size(v: Array) -> np.float64:

@@ -12,20 +12,23 @@ programmes q = 1 and q = inf, which are the case e = 1.
 A soft problem has one more entry in b and in z: t >= ‖r‖₂ / width and ζ >= width ‖λ‖₂.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._normal_equations import NormalEquations
 from .._problem import Problem
-from .._types import Array
+from .._types import EPS, Array
 from . import _lorentz
 
 SIGNS = np.array([[1.0], [-1.0]])
 
 # Up to this many entries, A is kept dense so that QR can rescue a failing Cholesky.
 _QR_ENTRIES = 2**22
+# A relative pivot below this has lost enough digits to need refinement.
+_DELICATE_PIVOT = 1e-3
+# Above this one, a Gram matrix in single precision still gives three digits of the step.
+_ROBUST_PIVOT = 0.05
 
 
 class State(NamedTuple):
@@ -40,8 +43,12 @@ class State(NamedTuple):
     surplus: Array  # of each row over its target; empty for equalities
     residual: Array  # r / width; empty for hard problems
 
-    def moved(self, step: "State", length: float) -> "State":
-        return State(*(here + length * change for here, change in zip(self, step, strict=True)))
+    def moved(self, step: "State", lengths: tuple[float, float], splits_coef: bool) -> "State":
+        """Move the variables that go with b by one length, and those with λ by the other."""
+        primal, dual = lengths
+        split = lengths if splits_coef else (dual, primal)
+        each = (*split, primal, dual, dual, primal, primal, primal)
+        return State(*(v + t * d for v, d, t in zip(self, step, each, strict=True)))
 
     def cones(self, width: float) -> tuple[Array, Array]:
         primal = np.append(self.coef[-1], self.residual)
@@ -53,25 +60,34 @@ class State(NamedTuple):
             total += float(self.surplus @ self.dual)
         return float(total + np.vdot(*self.cones(width)) if width else total)
 
-    def room(self, step: "State", width: float) -> float:
-        """The longest move along `step` that stays in the interior."""
-        shrink = min((step.parts / self.parts).min(), (step.slacks / self.slacks).min())
+    def room(self, step: "State", width: float, splits_coef: bool) -> tuple[float, float]:
+        """The longest primal and dual moves along `step` that stay in the interior."""
+        shrinks = [-(step.parts / self.parts).min(), -(step.slacks / self.slacks).min()]
+        primal, dual = shrinks if splits_coef else shrinks[::-1]
         if self.surplus.size:
-            shrink = min(shrink, (step.surplus / self.surplus).min(), (step.dual / self.dual).min())
-        longest = -1 / float(shrink) if shrink < 0 else math.inf
+            primal = max(primal, -(step.surplus / self.surplus).min())
+            dual = max(dual, -(step.dual / self.dual).min())
         if width:
-            return min(longest, *map(_lorentz.room, self.cones(width), step.cones(width)))
-        return longest
+            in_primal, in_dual = map(_lorentz.shrink, self.cones(width), step.cones(width))
+            primal, dual = max(primal, in_primal), max(dual, in_dual)
+        return 1 / max(primal, EPS), 1 / max(dual, EPS)
 
 
 class Linearisation:
     """The optimality conditions at one state, reduced to normal equations in dλ and factored.
 
     `shortfall` is the rows' residual before their surplus; `imbalance` is that of `free`'λ.
+    `single` asks for single precision, and stays set if the system could bear it.
     """
 
     def __init__(
-        self, problem: Problem, state: State, free: Array, shortfall: Array, imbalance: Array
+        self,
+        problem: Problem,
+        state: State,
+        free: Array,
+        shortfall: Array,
+        imbalance: Array,
+        single: bool,
     ) -> None:
         self._problem, self._state, self._free = problem, state, free
         self._shortfall, self._imbalance = shortfall, imbalance
@@ -83,7 +99,10 @@ class Linearisation:
         self._weights = give[0] + give[1] if self._splits_coef else 1 / (give[0] + give[1])
         self._stiffness = state.surplus / state.dual if problem.inequality else None
         self._cone = _Cone(state, problem.width, self._weights[-1]) if problem.width else None
-        self._factor = self._factorise()
+        self._factor = self._factorise(single)
+        self.single = single and self._factor.smallest_pivot > _ROBUST_PIVOT
+        if single and not self.single:
+            self._factor = self._factorise(single=False)
 
     def step(self, target: float, predictor: State | None = None) -> State:
         """Aim every product at `target`, less the second-order terms of `predictor`."""
@@ -122,7 +141,7 @@ class Linearisation:
         x, c = self._factor.solve(rest, self._imbalance)
         z = design.rmatvec(x)
         d_dual, d_offsets, d_z = x, c, z
-        for _ in range(2 if self._factor.is_delicate else 0):
+        for _ in range(2 if self._factor.smallest_pivot < _DELICATE_PIVOT else 0):
             # Refining against products with A recovers what forming its Gram matrix lost.
             rest = rest - design.matvec(self._weights[: z.size] * z) - self._free @ c
             if self._stiffness is not None:
@@ -134,11 +153,11 @@ class Linearisation:
             d_dual, d_offsets, d_z = d_dual + x, d_offsets + c, d_z + z
         return d_dual, d_offsets, d_z
 
-    def _factorise(self) -> NormalEquations:
+    def _factorise(self, single: bool) -> NormalEquations:
         design, (n, p) = self._problem.design, self._problem.shape
         roots = None
-        if n * p > _QR_ENTRIES or design.is_sparse:
-            gram = design.gram(self._weights[:p])
+        if single or n * p > _QR_ENTRIES or design.is_sparse:
+            gram = design.gram(self._weights[:p], single=single)
         else:
             roots = [design.columns(slice(None), np.sqrt(self._weights[:p]))]
             gram = roots[0] @ roots[0].T

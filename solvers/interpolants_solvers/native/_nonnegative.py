@@ -25,7 +25,7 @@ def nonnegative_step(
         step, multipliers = np.where(face, 0.0, -x), np.zeros(free.shape[1])
         rows = np.flatnonzero(face)
         if rows.size:
-            factor = NormalEquations(hessian[rows][:, rows], free[rows])
+            factor = NormalEquations(hessian.take(rows, axis=0).take(rows, axis=1), free[rows])
             pull = -(gradient + hessian @ step)[rows]
             step[rows], multipliers = factor.solve(pull, -(step @ free))
         curvature = hessian @ step

@@ -15,16 +15,14 @@ from .._normal_equations import NormalEquations
 from .._norms import largest, norm_and_gradient, unit_power
 from .._problem import Monitor, Point, Problem
 from .._types import Array
-from ._nonnegative import nonnegative_step
+from ._metrics import DirectMetric, Hessian, InverseMetric
 
 METHOD = "native:quasi-newton"
 
 _MAX_STEPS = 150
-# A column is heavy if it adds this much to one eigenvalue, relative to the light ones' mean.
-_HEAVY = 0.3
-# If so many steps do not cut the error thirtyfold, the exact Hessian is worth its price.
-_PATIENCE = 8
-# For q > 2 the curvature is infinite at z = 0; below this share of max |z| it is capped.
+# If so many steps do not cut the error tenfold, the exact Hessian is worth its price.
+_PATIENCE = 14
+# The curvature is never taken nearer to z = 0 than this share of the mean of |z|.
 _FLAT = 1e-8
 
 
@@ -41,55 +39,22 @@ class _Iterate:
     def at(cls, dual: Array, correlations: Array, dual_q: float) -> "_Iterate":
         return cls(dual, correlations, *norm_and_gradient(correlations, dual_q))
 
-    def curvatures(self, dual_q: float) -> Array:
-        """w, with A diag(w) A' the Hessian of h along the hyperplane near the optimum."""
+    def curvatures(self, dual_q: float, error: float = 0.0) -> Array:
+        """w, with A diag(w) A' the Hessian of h along the hyperplane near the optimum.
+
+        For q > 2 it is infinite at z = 0, and capped at what a step of size `error` would feel.
+        """
         ratio = np.abs(self.correlations) / self.norm
         if dual_q >= 2:
             return (dual_q - 1) / self.norm * unit_power(ratio, dual_q - 2)
-        floored = np.maximum(ratio, _FLAT * ratio.max())
+        floored = np.maximum(ratio, max(_FLAT, 0.1 * error) * ratio.mean())
         return np.asarray((dual_q - 1) / self.norm * floored ** (dual_q - 2))
-
-
-class _InverseMetric:
-    """Equalities: L-BFGS over one factorisation."""
-
-    def __init__(self, hessian: Array, free: Array) -> None:
-        self._factor = NormalEquations(hessian, free)
-        self._pairs: list[tuple[Array, Array, float]] = []
-
-    def update(self, step: Array, change: Array) -> None:
-        self._pairs.append((step, change, float(step @ change)))
-
-    def descent(self, gradient: Array, dual: Array) -> Array | None:
-        v, shares = -gradient, []
-        for step, change, curvature in reversed(self._pairs):
-            shares.append(step @ v / curvature)
-            v = v - shares[-1] * change
-        v, _ = self._factor.solve(v)
-        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
-            v += (share - change @ v / curvature) * step
-        return v
-
-
-class _DirectMetric:
-    """Inequalities: dense BFGS, since each step is a quadratic programme over λ >= 0."""
-
-    def __init__(self, hessian: Array, free: Array) -> None:
-        self._hessian, self._free = hessian, free
-
-    def update(self, step: Array, change: Array) -> None:
-        image = self._hessian @ step
-        pair = np.column_stack([change, image])
-        self._hessian = self._hessian + (pair / (step @ pair) * [1, -1]) @ pair.T
-
-    def descent(self, gradient: Array, dual: Array) -> Array | None:
-        return nonnegative_step(self._hessian, gradient, self._free, dual, dual > 0)
 
 
 def solve_by_quasi_newton(problem: Problem, start: Array | None, monitor: Monitor) -> Point:
     """Descend until the coefficients, not only the value, are accurate."""
     # The gap is the square of the coefficients' error, for which the aim is 1e-6 at tol = 1e-8.
-    accuracy = max(1e-3 * math.sqrt(monitor.tol), 1e-11)
+    accuracy = max(2e-3 * math.sqrt(monitor.tol), 1e-11)
     iterate, fit = _descend(problem, start, monitor, accuracy, _MAX_STEPS)
     return _recover_primal(problem, iterate, fit)
 
@@ -108,19 +73,20 @@ def _descend(
     """The last iterate, and A u there."""
     design, dual_q = problem.design, problem.dual_q
     free = np.column_stack([problem.free, problem.rhs])
-    dual = problem.starting_dual(start)
+    exact = design.is_sparse or design.shape[1] <= 4 * design.shape[0]
+    dual = problem.starting_dual(_euclidean_guess(problem, exact) if start is None else start)
     iterate = _Iterate.at(dual, design.rmatvec(dual), dual_q)
     fit = design.matvec(iterate.direction)
-    kind = _DirectMetric if problem.inequality else _InverseMetric
-    exact = design.is_sparse or design.shape[1] <= 4 * design.shape[0]
-    errors: list[float] = []
-    drift, hessian = math.inf, None
-    while len(errors) < steps and not monitor.exhausted:
-        if len(errors) > _PATIENCE and errors[-1] > errors[-1 - _PATIENCE] / 30 and not exact:
-            exact, drift = True, math.inf
-        if drift > 0.2 or len(errors) % _PATIENCE == 0:
-            hessian = _hessian(problem, iterate.curvatures(dual_q), exact)
-            metric, drift = kind(hessian, free), 0.0
+    kind = DirectMetric if problem.inequality else InverseMetric
+    errors = [0.3]  # a guess, until the first step measures it
+    hessian, age = None, 0
+    while len(errors) <= steps and not monitor.exhausted:
+        if len(errors) % _PATIENCE == 0 and errors[-1] > errors[1 - _PATIENCE] / 10:
+            exact, hessian = True, None
+        curvatures, age = iterate.curvatures(dual_q, errors[-1]), age + 1
+        if hessian is None or hessian.is_stale(curvatures * design.column_squares, age):
+            hessian = (Hessian.exact if exact else Hessian.sketch)(design, curvatures)
+            metric, age = kind(hessian, free), 0
         # Less its part along the free columns, the gradient is small and keeps its digits.
         gradient = -iterate.norm * _shortfall(problem, iterate, fit)
         step = metric.descent(gradient, iterate.dual)
@@ -136,9 +102,17 @@ def _descend(
         step, change = moved.dual - iterate.dual, moved_fit - fit
         if step @ change > 0:
             metric.update(step, change)
-        drift += errors[-1] * math.sqrt(abs(dual_q - 2))
         iterate, fit = moved, moved_fit
     return iterate, fit
+
+
+def _euclidean_guess(problem: Problem, exact: bool) -> Array:
+    """Roughly the dual at q = 2, which keeps a few huge columns from dominating the start."""
+    design = problem.design
+    if exact:
+        return problem.space.gram_factor.solve(problem.rhs)[0]
+    factor = Hessian.sketch(design, np.ones(design.shape[1])).factor(problem.free)
+    return factor.solve(problem.rhs)[0]
 
 
 def _shortfall(problem: Problem, iterate: _Iterate, fit: Array) -> Array:
@@ -147,24 +121,6 @@ def _shortfall(problem: Problem, iterate: _Iterate, fit: Array) -> Array:
     free = problem.free.sum(axis=1)
     weights = free * (iterate.dual != 0)
     return rest - free * (weights @ rest / (weights @ free)) if weights.any() else rest
-
-
-def _hessian(problem: Problem, curvatures: Array, exact: bool) -> Array:
-    """A diag(curvatures) A', or its heavy columns plus a multiple of the identity."""
-    design, (n, _) = problem.design, problem.shape
-    if exact:
-        return design.gram(curvatures)
-    loads = curvatures * design.column_squares
-    candidates = largest(loads, 2 * n)
-    candidates = candidates[np.argsort(-loads[candidates])]
-    total = loads.sum()
-    lighter = total - np.cumsum(loads[candidates])
-    heavy = candidates[: np.count_nonzero(loads[candidates] * n > _HEAVY * lighter)]
-    block = design.columns(np.sort(heavy), np.sqrt(curvatures[np.sort(heavy)]))
-    hessian = block @ block.T
-    level = max(total - loads[heavy].sum(), 1e-12 * total) / n
-    hessian.flat[:: n + 1] += level
-    return hessian
 
 
 def _line_search(problem: Problem, iterate: _Iterate, step: Array, slope: float) -> _Iterate:
@@ -201,6 +157,9 @@ def _recover_primal(problem: Problem, iterate: _Iterate, fit: Array) -> Point:
     """b = u / h, moved onto the constraints through the entries that cost least to move."""
     design, (n, p) = problem.design, problem.shape
     coef = iterate.direction / iterate.norm
+    if problem.q >= 1.3 and not problem.inequality:  # no entry is much dearer than another
+        correction = problem.space.solve(_shortfall(problem, iterate, fit))
+        return Point(coef if correction is None else coef + correction, iterate.dual, METHOD)
     curvatures = iterate.curvatures(problem.dual_q)
     columns = largest(curvatures * design.column_squares, p if design.is_sparse else 2 * n)
     roots = np.sqrt(curvatures[columns])

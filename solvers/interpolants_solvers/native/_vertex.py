@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg
 
+from .._normal_equations import NormalEquations
 from .._norms import largest, lq_norm
 from .._problem import Point, Problem
 from .._types import EPS, Array, Indices
@@ -67,15 +68,28 @@ def _on_columns(
     answer = np.zeros_like(coef)
     if not x.any():
         return answer, float(rhs.any())
+    x = _refit(matrix, rhs, x, costs)
+    x[np.abs(x) < 16 * EPS * np.abs(x).max()] = 0.0
+    answer[columns] = signs * (x / sizes)[: columns.size]
+    misfit = np.abs(rhs - matrix @ x).max() / (np.abs(matrix) @ np.abs(x) + np.abs(rhs)).max()
+    return answer, float(misfit)
+
+
+def _refit(matrix: Array, rhs: Array, x: Array, costs: Array) -> Array:
+    """The least-squares fit of `rhs` on an independent part of the support of x."""
+    if matrix.shape[1] <= matrix.shape[0]:
+        # Usually the columns are independent as they are, and Cholesky shows it soonest.
+        factor = NormalEquations(matrix.T @ matrix, np.empty((x.size, 0)))
+        if factor.condition() < 1e11:
+            for _ in range(3):
+                x = x + factor.solve((rhs - matrix @ x) @ matrix)[0]
+            return x
     basis = _independent_support(matrix, x, costs)
     orthonormal, triangle = np.linalg.qr(matrix[:, basis])
     x = np.zeros_like(x)
     for _ in range(2):  # the second round refines
         x[basis] += scipy.linalg.solve_triangular(triangle, (rhs - matrix @ x) @ orthonormal)
-    x[np.abs(x) < 16 * EPS * np.abs(x).max()] = 0.0
-    answer[columns] = signs * (x / sizes)[: columns.size]
-    misfit = np.abs(rhs - matrix @ x).max() / (np.abs(matrix) @ np.abs(x) + np.abs(rhs)).max()
-    return answer, float(misfit)
+    return x
 
 
 def _independent_support(matrix: Array, x: Array, costs: Array) -> Indices:

@@ -15,9 +15,8 @@ from .._types import Array
 from ._interior_point import METHOD, InteriorPoint
 from ._quasi_newton import rough_dual
 
-# The gaps at which the other columns are priced: a missing one shows early, when
-# restarting is cheap.
-_FIRST_PRICING = 1e-3
+# The gaps at which the columns are chosen again, and how many to keep then, in units of N.
+_EXCHANGES = ((0.3, 2.5), (0.03, 2.0), (0.003, 1.5))
 
 
 def solve_on_large_columns(
@@ -25,38 +24,43 @@ def solve_on_large_columns(
 ) -> Point:
     """q near 1: keep the columns where |A'λ| is largest."""
     design, (n, p) = problem.design, problem.shape
-    if problem.width:
+    if start is None and problem.space.is_well_conditioned:
+        dual, z = rough_dual(replace(problem, q=1.1, width=0.0), None, monitor, 0.1, 12)
+    else:
         dual = problem.starting_dual(start)
         z = design.rmatvec(dual)
-    else:
-        dual, z = rough_dual(replace(problem, q=1.1), start, monitor, 1e-2, 20)
     columns = largest(np.abs(z), 3 * n)
-    while True:
-        solver = InteriorPoint(problem.with_matrix(design.columns(columns)), dual, monitor)
-        for gap in (_FIRST_PRICING, accuracy):
-            solver.run(gap)
-            dual = solver.point.dual
-            z = design.rmatvec(dual)
-            scores = np.abs(z) / problem.dual_norm(z[columns], dual)
-            scores[columns] = 0.0
-            missing = _missing(scores, problem.dual_q, gap)
-            if missing:
-                break
+    solver = InteriorPoint(problem.with_matrix(design.columns(columns)), dual, monitor)
+    for gap, size in _EXCHANGES:
+        solver.run(gap)
+        z = design.rmatvec(solver.point.dual)
+        scores = np.abs(z) / problem.dual_norm(z[columns], solver.point.dual)
+        needed = _missing(scores, problem.dual_q, accuracy)
+        chosen = largest(scores, max(int(size * n) + 16, int(1.2 * needed)))
+        _, kept, places = np.intersect1d(columns, chosen, assume_unique=True, return_indices=True)
+        solver.exchange(problem.with_matrix(design.columns(chosen)), kept, places, z[chosen])
+        columns = chosen
+    while True:  # from here columns are only added, so the loop ends
+        solver.run(accuracy)
+        point = solver.point
+        z = design.rmatvec(point.dual)
+        scores = np.abs(z) / problem.dual_norm(z[columns], point.dual)
+        scores[columns] = 0.0
+        missing = _missing(scores, problem.dual_q, accuracy)
         if not missing or monitor.exhausted:
             coef = np.zeros(p)
-            coef[columns] = solver.point.coef
-            return Point(coef, dual, METHOD)
-        columns = np.union1d(
-            columns, largest(scores, min(max(2 * missing, n // 2 + 1), columns.size))
-        )
+            coef[columns] = point.coef
+            return point._replace(coef=coef)
+        columns = np.union1d(columns, largest(scores, min(2 * missing + n, columns.size)))
+        solver = InteriorPoint(problem.with_matrix(design.columns(columns)), point.dual, monitor)
 
 
 def _missing(scores: Array, dual_q: float, gap: float) -> int:
-    """How many columns would change the answer, given |z_j| / ‖z‖_q' for those left out."""
+    """How many of these columns matter to within `gap`, given |z_j| / ‖z‖_q' for each."""
     if dual_q == math.inf:
         return int(np.count_nonzero(scores > 1))
-    loads = unit_power(np.minimum(scores, 1.0), dual_q - 1)
-    return int(np.count_nonzero(loads > gap / scores.size)) if loads.sum() > gap else 0
+    loads = unit_power(np.minimum(scores, 1.0), dual_q) / dual_q
+    return int(np.count_nonzero(np.cumsum(np.sort(loads)) > gap))
 
 
 def solve_on_small_columns(
@@ -65,14 +69,14 @@ def solve_on_small_columns(
     """q = inf: keep the columns where A'λ is near zero, and add up the rest with their signs."""
     design, (n, p) = problem.design, problem.shape
     sizes = np.sqrt(design.column_squares)
-    dual, z = rough_dual(replace(problem, q=5.0), start, monitor, 1e-2, 20)
+    dual, z = rough_dual(replace(problem, q=12.0), start, monitor, 0.03, 12)
     signs = np.where(z < 0, -1.0, 1.0)
     columns = largest(-np.abs(z) / sizes, int(1.5 * math.sqrt(n * p)))
     while True:
         signs[columns] = 0.0
         matrix = np.column_stack([design.columns(columns), design.matvec(signs)])
         solver = InteriorPoint(problem.with_matrix(matrix), dual, monitor)
-        for gap in (_FIRST_PRICING, accuracy):
+        for gap in (0.01, accuracy):
             solver.run(gap)
             dual = solver.point.dual
             z = design.rmatvec(dual)

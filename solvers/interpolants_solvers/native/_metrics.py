@@ -1,0 +1,103 @@
+"""Models of the dual's Hessian A diag(w) A', kept up to date by BFGS."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design import Design
+from .._normal_equations import Bordered, LowRankEquations, NormalEquations
+from .._norms import largest
+from .._types import Array
+from ._nonnegative import nonnegative_step
+
+# A column is heavy if it adds this much to one eigenvalue, relative to the light ones' mean.
+_HEAVY = 0.3
+# A new model costs about a step; it pays once (misjudged columns) x (steps) passes this.
+_STALE = 30
+
+
+class Hessian(NamedTuple):
+    """B B' + level I for the heavy columns B; or, with no `block`, the whole `gram`.
+
+    A column's load is its curvature times its squared norm: its share of the trace.
+    """
+
+    loads: Array
+    level: float
+    block: Array | None = None
+    gram: Array | None = None
+
+    @classmethod
+    def sketch(cls, design: Design, curvatures: Array) -> "Hessian":
+        """The heavy columns as they are, and the light ones as a multiple of the identity."""
+        n = design.shape[0]
+        loads = curvatures * design.column_squares
+        total = loads.sum()
+        heavy = np.flatnonzero(loads * n > _HEAVY * total)
+        if heavy.size:  # with those set aside, others stand out
+            ranked = largest(loads, 2 * n)
+            ranked = ranked[np.argsort(-loads[ranked])]
+            lighter = total - np.cumsum(loads[ranked])
+            heavy = np.sort(ranked[: np.count_nonzero(loads[ranked] * n > _HEAVY * lighter)])
+        level = max(total - loads[heavy].sum(), 1e-12 * total) / n
+        return cls(loads, level, block=design.columns(heavy, np.sqrt(curvatures[heavy])))
+
+    @classmethod
+    def exact(cls, design: Design, curvatures: Array) -> "Hessian":
+        gram = design.gram(curvatures)
+        return cls(curvatures * design.column_squares, float(gram.trace()) / len(gram), gram=gram)
+
+    def is_stale(self, loads: Array, age: int) -> bool:
+        """Whether the loads have moved further than BFGS can follow, `age` steps on."""
+        doubled = np.abs(loads - self.loads) > np.minimum(loads, self.loads) + self.level
+        light = self.loads < self.level
+        drift = (loads @ light) / (self.loads @ light)
+        return bool(np.count_nonzero(doubled) * age > _STALE or drift > 1.8 or drift < 1 / 1.8)
+
+    def matrix(self) -> Array:
+        if self.block is None:
+            assert self.gram is not None
+            return self.gram
+        matrix: Array = self.block @ self.block.T
+        matrix.flat[:: len(matrix) + 1] += self.level
+        return matrix
+
+    def factor(self, free: Array) -> Bordered:
+        if self.block is not None and 3 * self.block.shape[1] <= 2 * self.block.shape[0]:
+            return LowRankEquations(self.level, self.block, free)
+        return NormalEquations(self.matrix(), free)
+
+
+class InverseMetric:
+    """For equalities: L-BFGS over one factorisation."""
+
+    def __init__(self, hessian: Hessian, free: Array) -> None:
+        self._factor = hessian.factor(free)
+        self._pairs: list[tuple[Array, Array, float]] = []
+
+    def update(self, step: Array, change: Array) -> None:
+        self._pairs.append((step, change, float(step @ change)))
+
+    def descent(self, gradient: Array, dual: Array) -> Array | None:
+        v, shares = -gradient, []
+        for step, change, curvature in reversed(self._pairs):
+            shares.append(step @ v / curvature)
+            v = v - shares[-1] * change
+        v, _ = self._factor.solve(v)
+        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
+            v += (share - change @ v / curvature) * step
+        return v
+
+
+class DirectMetric:
+    """For inequalities: dense BFGS, since each step is a quadratic programme over λ >= 0."""
+
+    def __init__(self, hessian: Hessian, free: Array) -> None:
+        self._hessian, self._free = hessian.matrix(), free
+
+    def update(self, step: Array, change: Array) -> None:
+        pair = np.column_stack([change, self._hessian @ step])
+        self._hessian += (pair / (step @ pair) * [1, -1]) @ pair.T
+
+    def descent(self, gradient: Array, dual: Array) -> Array | None:
+        return nonnegative_step(self._hessian, gradient, self._free, dual, dual > 0)
