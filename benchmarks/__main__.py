@@ -1,0 +1,26 @@
+"""`python -m benchmarks [SECTION ...]` prints the tables of docs/performance.md."""
+
+import argparse
+import platform
+
+import numpy as np
+import scipy
+from threadpoolctl import threadpool_limits
+
+from . import against_peers
+
+SECTIONS = {
+    "cvxpy": against_peers.against_cvxpy,
+    "specialists": against_peers.against_specialists,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    chosen = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(chosen) - set(SECTIONS):
+        parser.error(f"unknown section {unknown.pop()!r}; choose from {', '.join(SECTIONS)}")
+    print(f"{platform.machine()}, numpy {np.__version__}, scipy {scipy.__version__}, one thread")
+    with threadpool_limits(1):
+        for name in chosen:
+            SECTIONS[name]()
