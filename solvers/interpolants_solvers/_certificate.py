@@ -19,6 +19,8 @@ from ._types import EPS, Array, Indices
 CONSISTENT = 2.0**-36
 # A gap within this factor of what rounding the two points causes cannot be improved.
 _ROUNDING_REACH = 100.0
+# How far, in units of the violation that it repairs, a correction may move another row.
+_CORRECTION_REACH = 1e3
 # So many terms of |A| |b| bound it from below, for the price of no pass over A.
 _LEADING_TERMS = 32
 
@@ -208,12 +210,14 @@ def _corrected_value(
     space, rows = problem.space, np.arange(shortfall.size)
     size = problem.design.row_bound * lq_norm(coef, 2) + problem.rhs_size
     if problem.inequality:
-        tight = shortfall + error > -math.sqrt(EPS) * size
+        # Rows with more room than the correction can use up need no care.
+        worst = (shortfall + error) / np.maximum(size, EPS * size.max())
+        tight = worst >= -_CORRECTION_REACH * max(worst.max(), EPS)
         error = error * tight
         if not space.is_well_conditioned:
             rows = np.flatnonzero(tight)
             space = space.take_rows(rows)
-    target = problem.violation(shortfall) if space is problem.space else shortfall
+    target = problem.violation(shortfall)
     correction = space.solve(target[rows])
     # The shortfall is known only to within `error`: see how far that can move the answer.
     probe = space.solve((error * np.cos(np.arange(error.size) ** 2))[rows])

@@ -1,11 +1,14 @@
 """Solve for many q, each from its neighbours."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from . import _validation as check
 from ._solution import Solution
 from ._system import Options, System, warn_unless_converged
 from ._types import Array
+
+_Found = TypeVar("_Found")
 
 
 def solve_path(
@@ -20,9 +23,12 @@ def solve_path(
 
 
 def walk(
-    solve: Callable[[float, Array | None], Solution], qs: list[float], start: Array | None
-) -> Iterator[tuple[float, Solution]]:
-    """Walk outwards from q = 2, where solves are easiest, extrapolating the dual in 1/q."""
+    solve: Callable[[float, Array | None], _Found], qs: list[float], start: Array | None
+) -> Iterator[tuple[float, _Found]]:
+    """Walk outwards from q = 2, where solves are easiest, extrapolating the dual in 1/q.
+
+    `solve` may return something other than a Solution, for a q that failed.
+    """
     down = sorted({q for q in qs if q <= 2}, reverse=True)
     up = sorted({q for q in qs if q > 2})
     trail: list[tuple[float, Array]] = []
@@ -30,7 +36,8 @@ def walk(
         trail = trail[:1]
         for q in branch:
             solution = solve(q, _extrapolate(trail, 1 / q) if trail else start)
-            trail.append((1 / q, solution.dual / (abs(solution.dual).sum() or 1.0)))
+            if isinstance(solution, Solution):
+                trail.append((1 / q, solution.dual / (abs(solution.dual).sum() or 1.0)))
             yield q, solution
 
 

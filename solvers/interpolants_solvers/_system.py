@@ -156,6 +156,23 @@ class System:
         scaled = Point(coef / unit, self._scaled_dual(point.dual), point.method)
         return self._restore(certify(problem, scaled, tol), Monitor(tol), unit, centre, False)
 
+    def project(self, rhs: Array) -> Array:
+        """The nearest right-hand side, in least squares, that the equalities can meet."""
+        span = self._span()
+        orthonormal, triangle = np.linalg.qr(span)
+        # Through `span`, each dependent row is consistent on its own scale, however small.
+        return np.asarray(span @ np.linalg.solve(triangle, rhs @ orthonormal))
+
+    def range_basis(self) -> Array:
+        """Orthonormal columns that span every value of the left-hand side."""
+        return np.asarray(np.linalg.qr(self._span())[0])
+
+    def _span(self) -> Array:
+        basis = self.space.basis
+        span = np.zeros((self.shape[0], basis.independent.size))
+        span[basis.independent], span[basis.dependent] = np.eye(span.shape[1]), basis.combination
+        return np.asarray(span * (self._scale[basis.independent] / self._scale[:, None]))
+
     def _pose(self, rhs: Array, q: float, width: float) -> tuple[Problem, float, float]:
         """The problem with a right-hand side of size 1, its unit, and the centre taken off."""
         centre = 0.0
@@ -237,21 +254,24 @@ def _out_of_range() -> OverflowError:
     return OverflowError("The coefficients lie outside the range of float64; rescale X or y.")
 
 
+def shortcoming(solution: Solution, tol: float) -> str:
+    """How a solution missed its tolerance, and what to try."""
+    return (
+        f"{solution.solver} ended as {solution.status!r} with gap {solution.gap:.1e} and "
+        f"residual {solution.residual:.1e}, against tol={tol:.1e}; the optimum is in "
+        f"[{solution.lower:.10g}, {solution.upper:.10g}]. {_ADVICE[solution.status]}"
+    )
+
+
 def warn_unless_converged(solution: Solution, tol: float) -> Solution:
     if not solution.converged:
-        warnings.warn(
-            f"{solution.solver} ended as {solution.status!r} with gap {solution.gap:.1e} and "
-            f"residual {solution.residual:.1e}, against tol={tol:.1e}; the optimum is in "
-            f"[{solution.lower:.10g}, {solution.upper:.10g}]. {_ADVICE[solution.status]}",
-            ConvergenceWarning,
-            stacklevel=_caller_level(),
-        )
+        warn(shortcoming(solution, tol), ConvergenceWarning)
     return solution
 
 
-def _caller_level() -> int:
-    """The stack level of the first frame outside this project, so that warnings point there."""
-    frame, level = sys._getframe(1), 1
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the first frame outside this project."""
+    frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("interpolants"):
         frame, level = frame.f_back, level + 1
-    return level
+    warnings.warn(message, category, stacklevel=level)

@@ -11,7 +11,7 @@ from .._reductions import drop_dependent_rows, rotate, whiten
 from .._types import Array
 from ._active_set import solve_by_active_set
 from ._finite_newton import solve_by_finite_newton
-from ._gram import solve_by_gram
+from ._gram import solve_by_gram, solve_by_ridge
 from ._interior_point import InteriorPoint
 from ._quasi_newton import solve_by_quasi_newton
 from ._row_generation import solve_by_row_generation
@@ -34,14 +34,16 @@ class Native:
     pick: Callable[[Problem, Iterator[Point]], Point]
 
     def points(self, problem: Problem, start: Array | None) -> Iterator[Point]:
-        tall = problem.shape[0] > 4 * problem.shape[1] + 64
+        n, p = problem.shape
+        tall = n > 4 * p + 64
         if not problem.inequality:
             yield from (self._soft if problem.width else self._equalities)(problem, start)
         elif problem.width:
-            if not tall:
+            newton_first = tall or (problem.q == 2 and n > p)
+            if not newton_first:
                 yield from self._direct(problem, start)
             yield solve_by_finite_newton(problem, self.monitor, self._solve)
-            if tall:  # nearly separable data leaves too few rows with a loss for Newton
+            if newton_first:  # nearly separable data leaves too few rows with a loss for Newton
                 yield self._by_rows(problem, self._direct)
         elif tall or _has_idle_rows(problem):
             yield self._by_rows(problem, self._margins)
@@ -84,6 +86,8 @@ class Native:
         """The methods that take the problem as it stands."""
         (n, p), q, monitor = problem.shape, problem.q, self.monitor
         wide = n <= p + problem.free.shape[1]
+        if q == 2 and problem.width and n > p and not problem.inequality:
+            yield solve_by_ridge(problem, monitor)
         if q == 2 and (wide or problem.width):
             if (point := solve_by_gram(problem, monitor)) is not None:
                 yield point

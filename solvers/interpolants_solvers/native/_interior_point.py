@@ -18,6 +18,8 @@ METHOD = "native:interior-point"
 _MAX_STEPS = 120
 # Steps without a new best point after which rounding has taken over.
 _PATIENCE = 10
+# Iterates this large are running off along a ray, as they do on a working set that is too small.
+_DIVERGED = 1e60
 # The share of the way to the boundary that a step may take.
 _STEP_FRACTION = 0.99
 # From this many operations on, the Gram matrix is most of a step, so its precision matters.
@@ -58,7 +60,7 @@ class InteriorPoint:
             # The last steps must also clear the infeasibility that inexact ones leave.
             self._single &= error > 1e3 * accuracy or error > 1e-4
             state = self._advance(state, shortfall)
-            if not np.isfinite(state.dual).all():
+            if not np.abs(state.dual).max() + np.abs(state.coef).max() < _DIVERGED:
                 break
 
     def exchange(self, problem: Problem, kept: Indices, places: Indices, z: Array) -> None:

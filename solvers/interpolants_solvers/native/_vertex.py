@@ -18,7 +18,7 @@ def vertex(problem: Problem, point: Point) -> Point:
     """A point on independent columns, no costlier than `point` to within its own gap."""
     design, (n, _) = problem.design, problem.shape
     coef, dual = point.coef, point.dual
-    if not coef.any():
+    if not 0 < lq_norm(coef, 1) < np.inf:
         return point
     z = design.rmatvec(dual)
     level = problem.dual_norm(z, dual)
