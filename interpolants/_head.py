@@ -6,7 +6,9 @@ from numpy.typing import ArrayLike
 from interpolants_solvers._types import Indices
 
 
-def as_head(head: ArrayLike, p: int, *, allow_empty: bool = False) -> Indices:
+def as_head(
+    head: ArrayLike, p: int, *, allow_empty: bool = False, allow_all: bool = False
+) -> Indices:
     """Distinct indices in [0, p), in the caller's order, from indices or a mask."""
     given = np.asarray(head)
     if given.ndim != 1:
@@ -31,6 +33,6 @@ def as_head(head: ArrayLike, p: int, *, allow_empty: bool = False) -> Indices:
     values, counts = np.unique(indices, return_counts=True)
     if counts.max() > 1:
         raise ValueError(f"head holds column {values[counts.argmax()]} more than once.")
-    if indices.size == p:
+    if indices.size == p and not allow_all:
         raise ValueError("head holds every column, which leaves no tail.")
     return indices

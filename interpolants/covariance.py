@@ -1,0 +1,289 @@
+"""Covariances: diagonal, grouped and dense, behind one interface.
+
+Wherever the package takes `cov`, it takes a vector of variances, a matrix, or one of these.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import toeplitz
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._memory import require_memory
+from interpolants_solvers._types import Array, Indices
+
+from ._head import as_head
+
+__all__ = [
+    "Covariance",
+    "DenseCovariance",
+    "DiagonalCovariance",
+    "GroupedCovariance",
+    "Groups",
+    "ar1",
+    "as_covariance",
+    "exponential",
+    "isotropic",
+    "power_law",
+    "spiked",
+]
+
+# Asymmetry or a negative eigenvalue of a correlation matrix beyond this is not rounding.
+_ROUNDING = 1e-10
+
+
+class Groups(NamedTuple):
+    """`values[i]` repeated `counts[i]` times, in order."""
+
+    values: Array
+    counts: Indices
+
+    def expand(self) -> Array:
+        """The values, repeated."""
+        total = int(self.counts.sum())
+        require_memory(1, total, 4, "One entry per feature", "Only the theory runs at this size.")
+        return np.repeat(self.values, self.counts)
+
+    def at(self, places: Indices) -> Array:
+        """`expand()[places]`, without expanding."""
+        return self.values[np.searchsorted(np.cumsum(self.counts), places, side="right")]
+
+    def without(self, places: Indices) -> "Groups":
+        """The groups with the entries at `places` removed."""
+        owners = np.searchsorted(np.cumsum(self.counts), places, side="right")
+        counts = self.counts - np.bincount(owners, minlength=self.counts.size)
+        return Groups(self.values[counts > 0], counts[counts > 0])
+
+
+class Covariance(ABC):
+    """Σ, a symmetric positive semidefinite matrix.
+
+    Attributes
+    ----------
+    variances : Groups
+        The diagonal of Σ.
+    """
+
+    variances: Groups
+
+    @property
+    def dim(self) -> int:
+        """p."""
+        return int(self.variances.counts.sum())
+
+    @property
+    def trace(self) -> float:
+        """Tr Σ."""
+        return float(self.variances.values @ self.variances.counts)
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether Σ is stored as its diagonal."""
+        return isinstance(self, GroupedCovariance)
+
+    @property
+    @abstractmethod
+    def spectrum(self) -> Groups:
+        """The eigenvalues, in descending order."""
+
+    @abstractmethod
+    def to_eigenbasis(self, v: Array) -> Array:
+        """The coordinates of v along the eigenvectors, in the order of `spectrum`."""
+
+    @abstractmethod
+    def apply_root(self, rows: Array) -> Array:
+        """rows Σ^(1/2), for a vector or for each row of a matrix."""
+
+    @abstractmethod
+    def block(self, indices: ArrayLike) -> Array:
+        """Σ[indices, indices], dense."""
+
+    def tail(self, head: ArrayLike | None) -> "Covariance":
+        """Σ[Jᶜ, Jᶜ], for J = `head` given as indices or a mask."""
+        return self if head is None else self._without(as_head(head, self.dim, allow_empty=True))
+
+    def norm(self, v: ArrayLike) -> float:
+        """‖Σ^(1/2) v‖₂."""
+        return float(np.linalg.norm(self.apply_root(check.as_vector(v, "v", self.dim, "feature"))))
+
+    @abstractmethod
+    def _without(self, head: Indices) -> "Covariance": ...
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(dim={self.dim}, trace={self.trace:.6g})"
+
+
+CovarianceLike: TypeAlias = Covariance | ArrayLike
+
+
+class GroupedCovariance(Covariance):
+    """Σ = diag(v₁, ..., v₁, v₂, ..., v₂, ...), from (variance, count) pairs.
+
+    It holds no array of length p, so the theory runs at p = 10⁹.
+
+    Examples
+    --------
+    >>> GroupedCovariance([(100.0, 3), (1.0, 10**9)]).tail([0, 1]).dim
+    1000000001
+    """
+
+    def __init__(self, groups: Iterable[tuple[float, int]]) -> None:
+        self.variances = _as_groups(list(groups), "groups")
+        values = self.variances.values
+        check.require_all(values >= 0, values, "variances", "not be negative")
+
+    @property
+    def spectrum(self) -> Groups:
+        order = np.argsort(-self.variances.values, kind="stable")
+        return Groups(self.variances.values[order], self.variances.counts[order])
+
+    def to_eigenbasis(self, v: Array) -> Array:
+        return v[np.argsort(-self.variances.expand(), kind="stable")]
+
+    def apply_root(self, rows: Array) -> Array:
+        return rows * np.sqrt(self.variances.expand())
+
+    def block(self, indices: ArrayLike) -> Array:
+        return np.diag(self.variances.at(_as_indices(indices, self.dim)))
+
+    def _without(self, head: Indices) -> Covariance:
+        return GroupedCovariance(np.column_stack(self.variances.without(head)))
+
+
+class DiagonalCovariance(GroupedCovariance):
+    """Σ = diag(variances)."""
+
+    def __init__(self, variances: ArrayLike) -> None:
+        values = check.as_vector(variances, "variances").copy()
+        check.require_all(values >= 0, values, "variances", "not be negative")
+        self.variances = Groups(values, np.ones(values.size, dtype=np.intp))
+
+    def _without(self, head: Indices) -> Covariance:
+        return DiagonalCovariance(np.delete(self.variances.values, head))
+
+
+class DenseCovariance(Covariance):
+    """Σ = matrix, which must be symmetric and positive semidefinite."""
+
+    def __init__(self, matrix: ArrayLike) -> None:
+        given = dense(check.as_matrix(matrix, "cov"))
+        p = len(given)
+        if given.shape != (p, p):
+            raise ValueError(f"cov must be square; its shape is {given.shape}.")
+        # Judged as a correlation matrix, so that a large variance cannot hide a fault elsewhere.
+        scales = np.sqrt(np.abs(given.diagonal()))
+        scales[scales == 0] = scales.max() or 1.0
+        scaled = given / np.outer(scales, scales)
+        i, j = np.unravel_index(np.abs(scaled - scaled.T).argmax(), (p, p))
+        if abs(scaled[i, j] - scaled[j, i]) > _ROUNDING:
+            raise ValueError(
+                f"cov is not symmetric: cov[{i}, {j}] is {given[i, j]}, "
+                f"but cov[{j}, {i}] is {given[j, i]}."
+            )
+        extremes = np.linalg.eigvalsh(scaled)[[0, -1]]
+        if extremes[0] < -_ROUNDING * max(extremes[1], 1.0):
+            raise ValueError(
+                "cov is not positive semidefinite: scaled to a unit diagonal, "
+                f"it has the eigenvalue {extremes[0]:.3g}."
+            )
+        self.matrix: Array = (given + given.T) / 2
+        self.variances = Groups(self.matrix.diagonal().copy(), np.ones(p, dtype=np.intp))
+
+    @cached_property
+    def _eigen(self) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self.matrix)
+        return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
+
+    @cached_property
+    def _root(self) -> Array:
+        values, vectors = self._eigen
+        return np.asarray(vectors * np.sqrt(values) @ vectors.T)
+
+    @property
+    def spectrum(self) -> Groups:
+        return Groups(self._eigen[0], self.variances.counts)
+
+    def to_eigenbasis(self, v: Array) -> Array:
+        return v @ self._eigen[1]
+
+    def apply_root(self, rows: Array) -> Array:
+        return rows @ self._root
+
+    def block(self, indices: ArrayLike) -> Array:
+        places = _as_indices(indices, self.dim)
+        return self.matrix[np.ix_(places, places)]
+
+    def _without(self, head: Indices) -> Covariance:
+        return as_covariance(self.block(np.delete(np.arange(self.dim), head)))
+
+
+def as_covariance(cov: CovarianceLike) -> Covariance:
+    """A `Covariance`, from one, from a vector of variances or from a matrix."""
+    if isinstance(cov, Covariance):
+        return cov
+    array = check.as_real(cov, "cov")
+    if array.ndim == 1:
+        return DiagonalCovariance(array)
+    if array.ndim != 2 or array.shape[0] != array.shape[1]:
+        raise ValueError(
+            f"cov must be a vector of variances or a square matrix; its shape is {array.shape}. "
+            "For (variance, count) pairs use GroupedCovariance."
+        )
+    diagonal = array.diagonal()
+    if np.count_nonzero(array) == np.count_nonzero(diagonal) and (diagonal >= 0).all():
+        return DiagonalCovariance(diagonal)
+    return DenseCovariance(array)
+
+
+def isotropic(p: int, variance: float = 1.0) -> GroupedCovariance:
+    """Σ = variance I, of order p."""
+    return GroupedCovariance([(check.as_positive(variance, "variance"), check.as_count(p, "p"))])
+
+
+def spiked(p: int, spikes: ArrayLike, tail_variance: float = 1.0) -> GroupedCovariance:
+    """Σ = diag(spikes, tail_variance, ..., tail_variance), of order p."""
+    values = check.as_vector(np.atleast_1d(spikes), "spikes")
+    rest = check.as_count(p, "p", values.size + 1) - values.size
+    tail = check.as_positive(tail_variance, "tail_variance", or_zero=True)
+    return GroupedCovariance([*((value, 1) for value in values), (tail, rest)])
+
+
+def power_law(p: int, exponent: float = 1.0) -> DiagonalCovariance:
+    """Σ_jj = j^(-exponent), for j = 1, ..., p."""
+    exponent = check.as_positive(exponent, "exponent", or_zero=True)
+    return DiagonalCovariance(np.arange(1.0, check.as_count(p, "p") + 1) ** -exponent)
+
+
+def exponential(p: int, rate: float = 1.0) -> DiagonalCovariance:
+    """Σ_jj = exp(-rate j), for j = 1, ..., p."""
+    rate = check.as_positive(rate, "rate", or_zero=True)
+    return DiagonalCovariance(np.exp(-rate * np.arange(1, check.as_count(p, "p") + 1)))
+
+
+def ar1(p: int, correlation: float) -> DenseCovariance:
+    """Σ_ij = correlation^|i - j|, of order p."""
+    if not abs(check.as_number(correlation, "correlation")) <= 1:
+        raise ValueError(f"correlation must lie in [-1, 1]; got {correlation}.")
+    require_memory(check.as_count(p, "p"), p, 6, "An AR(1) covariance", "Use a smaller p.")
+    return DenseCovariance(toeplitz(float(correlation) ** np.arange(p)))
+
+
+def _as_groups(pairs: ArrayLike, name: str) -> Groups:
+    array = check.as_real(pairs, name)
+    if array.ndim != 2 or array.shape[1] != 2 or not array.size:
+        raise ValueError(f"{name} must be (value, count) pairs; its shape is {array.shape}.")
+    check.require_finite(array, name)
+    values, counts = array.T
+    whole = (counts >= 1) & (counts == np.rint(counts)) & (math.fsum(counts) < 2**53)
+    check.require_all(whole, counts, "counts", "be positive integers with a sum below 2**53")
+    return Groups(values.copy(), counts.astype(np.intp))
+
+
+def _as_indices(indices: ArrayLike, p: int) -> Indices:
+    return as_head(indices, p, allow_empty=True, allow_all=True)

@@ -1,0 +1,182 @@
+"""A fit's risk, split between head and tail; and the head that explains it best."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._types import Array, Indices
+
+from .._head import as_head
+from .._random import RandomLike
+from ..geometry._effective import absorption
+from ..models import ClassificationModel, RegressionModel
+from ._bregman import finite_exponent
+from ._conditions import tail_signal
+
+
+@dataclass(frozen=True)
+class RegressionTerms:
+    """The squared terms of  ‖Σ^(1/2) (β̂ - β*)‖ <= head error + tail energy + tail signal.
+
+    Attributes
+    ----------
+    head_error : float
+        ‖Σ^(1/2) (β̂_J - β*_J)‖₂², plus the intercept's squared error.
+    tail_energy : float
+        ‖S^(1/2) β̂_Jc‖₂².
+    tail_signal : float
+        ‖S^(1/2) β*_Jc‖₂², which is not estimated.
+    excess_risk : float
+        It is the sum of the three if Σ[J, Jᶜ] = 0 and β*_Jc = 0.
+    """
+
+    head_error: float
+    tail_energy: float
+    tail_signal: float
+    excess_risk: float
+
+    @property
+    def bound(self) -> float:
+        """The square of the sum of the three roots, which is at least `excess_risk`."""
+        return sum(map(math.sqrt, (self.head_error, self.tail_energy, self.tail_signal))) ** 2
+
+
+@dataclass(frozen=True)
+class ClassificationTerms:
+    """The talk's terms (4) to (6), which add up to the excess risk.
+
+    Attributes
+    ----------
+    tail_effect : float
+        (4): the risk of the fit, less that of its head. It can be negative.
+    head_error : float
+        (5): the risk of the fit's head, less that of the Bayes direction's. It can be negative.
+    approximation : float
+        (6): the risk of the Bayes direction's head, less the Bayes risk.
+    """
+
+    tail_effect: float
+    head_error: float
+    approximation: float
+
+    @property
+    def excess_risk(self) -> float:
+        """The sum of the three."""
+        return self.tail_effect + self.head_error + self.approximation
+
+
+@dataclass(frozen=True, eq=False)
+class HeadChoice:
+    """The best head found, its predicted terms, and the least `bounds` at each of `sizes`."""
+
+    head: Indices
+    terms: RegressionTerms
+    sizes: Indices
+    bounds: Array
+
+
+def decompose_risk(
+    model: RegressionModel, coef: ArrayLike, head: ArrayLike, intercept: float = 0.0
+) -> RegressionTerms:
+    """‖Σ^(1/2) (β̂_J - β*_J)‖₂²,  ‖S^(1/2) β̂_Jc‖₂²  and  ‖S^(1/2) β*_Jc‖₂²,  for β̂ = coef.
+
+    The intercept counts as part of the head.
+    """
+    if not isinstance(model, RegressionModel):
+        raise TypeError(
+            "decompose_risk needs a RegressionModel; see decompose_classification_risk."
+        )
+    fit, in_head = _split(model, coef, head)
+    return RegressionTerms(
+        head_error=float(model.excess_risk(np.where(in_head, fit, model.coef), intercept)),
+        tail_energy=model.cov.norm(fit * ~in_head) ** 2,
+        tail_signal=model.cov.norm(model.coef * ~in_head) ** 2,
+        excess_risk=float(model.excess_risk(fit, intercept)),
+    )
+
+
+def decompose_classification_risk(
+    model: ClassificationModel,
+    coef: ArrayLike,
+    head: ArrayLike,
+    intercept: float = 0.0,
+    *,
+    rng: RandomLike = 0,
+) -> ClassificationTerms:
+    """[R(β̂) - R(β̂_J)] + [R(β̂_J) - R(β*_J)] + [R(β*_J) - R(β*)],  for β̂ = coef.
+
+    R is `model.risk`, β* is the Bayes direction, and the intercept counts as part of the head.
+    `rng` draws the Monte Carlo points for a design that is not Gaussian.
+    """
+    if not isinstance(model, ClassificationModel):
+        raise TypeError("decompose_classification_risk needs a classification model.")
+    fit, in_head = _split(model, coef, head)
+    whole, own = (model.excess_risk(b, intercept, rng=rng) for b in (fit, fit * in_head))
+    oracle = float(model.excess_risk(model.coef * in_head, rng=rng))
+    return ClassificationTerms(whole - own, own - oracle, oracle)
+
+
+def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
+    """argmin over J of  head error + tail energy + tail signal,  as predicted before any fit.
+
+    On a given fit the bound is always least at J = everything, so the search is over the
+    first-order prediction instead. With ζ² = σ² + tail signal², and ℓ and T the tail's
+    effective width and energy:
+
+        tail energy² = T ζ²,    head error² = ζ² (1 + T) k / N + Σ_j bias_j²,
+        bias_j = min(ζ^(2-q) (ℓ² / N)^(q/2) |β*_j|^(q-1) / s_j,  s_j |β*_j|).
+
+    This is a heuristic. It tries the leading k features by variance and by signal, for k up
+    to n / 2: every k to 12, and then on a geometric grid.
+
+    Parameters
+    ----------
+    model : RegressionModel
+        With a diagonal covariance, of rank above n.
+    n : int
+    q : float in [1, inf)
+    """
+    q, n = finite_exponent(q), check.as_count(n, "n")
+    if not isinstance(model, RegressionModel) or not model.cov.is_diagonal:
+        raise ValueError("best_head needs a RegressionModel with a diagonal covariance.")
+    counts, variances, coefs = model._kinds()
+    longest = max(min(n // 2, int(counts[variances > 0].sum()) - n - 1), 0)
+    grid = np.rint(np.append(np.arange(13), np.geomspace(12, max(longest, 12), 10)))
+    sizes = np.unique(np.minimum(grid, longest)).astype(np.intp)
+    starts, energies = np.cumsum(counts) - counts, variances * coefs**2
+    orders = []
+    for keys in ((-energies, -variances), (-variances, -energies)):
+        kinds = np.lexsort(keys)[:longest]
+        runs = [starts[i] + np.arange(min(counts[i], longest)) for i in kinds]
+        orders.append(np.concatenate([np.arange(0), *runs]))
+
+    best = []
+    for k in sizes:
+        heads = dict.fromkeys(tuple(np.sort(order[:k])) for order in orders)
+        options = [(head := np.array(h, np.intp), _predict(model, n, q, head)) for h in heads]
+        best.append(min(options, key=lambda option: option[1].bound))
+    bounds = np.array([terms.bound for _, terms in best])
+    return HeadChoice(*best[bounds.argmin()], sizes, bounds)
+
+
+def _predict(model: RegressionModel, n: int, q: float, head: Indices) -> RegressionTerms:
+    width, energy = absorption(model.cov.tail(head), q, n, 0)
+    missed = tail_signal(model, head)
+    noise = model.noise_std**2 + missed
+    scales, sizes = np.sqrt(model.cov.variances.at(head)), np.abs(model._signal.at(head))
+    with np.errstate(all="ignore"):  # an overflow or a 0 / 0 leaves the other side of the minimum
+        pull = noise * (width * sizes / np.sqrt(noise * n)) ** q / (sizes * scales)
+    biases = np.fmin(pull, scales * sizes)
+    head_error = noise * (1 + energy) * head.size / n + float(biases @ biases)
+    return RegressionTerms(head_error, energy * noise, missed, head_error + energy * noise + missed)
+
+
+def _split(
+    model: RegressionModel | ClassificationModel, coef: ArrayLike, head: ArrayLike
+) -> tuple[Array, np.typing.NDArray[np.bool_]]:
+    p = model.cov.dim
+    indices = as_head(head, p, allow_empty=True, allow_all=True)
+    return check.as_vector(coef, "coef", p, "feature"), np.isin(np.arange(p), indices)

@@ -1,0 +1,79 @@
+"""What the tail does to a typical residual, at sizes where N is not small beside d_*."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers import min_norm
+
+from .. import _scalar_model
+from .._random import RandomLike, as_generator
+from ..covariance import Covariance, CovarianceLike
+from ._measure import as_tail
+
+# Draws for a dense S; each is already an average over N rows.
+_DRAWS = 48
+
+
+def effective_width(
+    cov: CovarianceLike, q: float, n: int, *, head: ArrayLike | None = None, rng: RandomLike = 0
+) -> float:
+    """ℓ_eff, the value at which ‖μ‖₂ / ‖𝒜[μ]‖_q concentrates for a μ independent of the tail.
+
+    It tends to ℓ_* as n / d_* → 0, and is the better width for the surrogate at any feasible
+    size. For a diagonal S it comes from the Gaussian min-max heuristic, which is asymptotic
+    in n; for a dense S at q ≠ 2 it is an average over 48 simulated solves.
+
+    Parameters
+    ----------
+    cov, q, head, rng
+        As in `measure`.
+    n : int
+        The number of rows, below the rank of S.
+
+    Examples
+    --------
+    >>> round(effective_width(np.ones(2000), q=2, n=100) ** 2)
+    1900
+    """
+    return absorption(as_tail(cov, head), q, n, rng)[0]
+
+
+def tail_energy(
+    cov: CovarianceLike, q: float, n: int, *, head: ArrayLike | None = None, rng: RandomLike = 0
+) -> float:
+    """T, with ‖S^(1/2) 𝒜[μ]‖₂² ≈ T ‖μ‖₂² / n: the risk of absorbing noise of variance 1.
+
+    The theory bounds it by a multiple of n / d_*. The arguments and the method are those
+    of `effective_width`.
+    """
+    return absorption(as_tail(cov, head), q, n, rng)[1]
+
+
+def absorption(tail: Covariance, q: float, n: int, rng: RandomLike) -> tuple[float, float]:
+    q, n = check.as_exponent(q), check.as_count(n, "n")
+    variances, counts = tail.spectrum
+    top = variances[0]
+    present = variances > (1e-250 if tail.is_diagonal else 1e-14) * top
+    if n >= (rank := int(counts[present].sum())):
+        raise ValueError(f"n = {n} must be below the tail's rank, {rank}, for it to absorb noise.")
+    if not tail.is_diagonal and q != 2:
+        return _simulate(tail, q, n, as_generator(rng))
+    ratios = variances[present] / top
+    weights, ratios, _ = _scalar_model.merge(
+        1.0 * counts[present], ratios, ratios, _scalar_model.MAX_KINDS
+    )
+    _, moments = _scalar_model.calibrate(weights, np.sqrt(ratios), 0 * ratios, q, n)
+    room = n - moments.error
+    return math.sqrt(top * n * room) / moments.norm, moments.error / room
+
+
+def _simulate(tail: Covariance, q: float, n: int, rng: np.random.Generator) -> tuple[float, float]:
+    widths, energies = [], []
+    for _ in range(_DRAWS):
+        fit = min_norm(tail.apply_root(rng.standard_normal((n, tail.dim))), np.ones(n), q)
+        widths.append(math.sqrt(n) / fit.value)
+        energies.append(tail.norm(fit.coef) ** 2)
+    return float(np.mean(widths)), float(np.mean(energies))

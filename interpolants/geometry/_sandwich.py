@@ -1,0 +1,165 @@
+"""How far ‖X'λ‖_q' is from a multiple of ‖λ‖₂, on one matrix."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient, power_of_two
+from interpolants_solvers._system import Options, System
+from interpolants_solvers._types import EPS, Array, MatrixLike
+
+from .._random import RandomLike, as_generator
+from ..covariance import CovarianceLike, as_covariance
+from ._measure import measure
+
+# The search for the minimum descends on a norm with q in this range, where it is smooth.
+_SMOOTH = (1.03, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    """The least and greatest values, m and M, of ‖X'λ‖_q' on the unit sphere.
+
+    They give  ‖μ‖₂ / M <= ‖𝒜[μ]‖_q <= ‖μ‖₂ / m  for every μ.
+
+    Attributes
+    ----------
+    attained : (float, float)
+        Values that local search reached, so m <= attained[0] and attained[1] <= M. They show
+        that the distortion is at least this large, and must not be used as bounds.
+    certified : (float, float)
+        Proved bounds: certified[0] <= m and M <= certified[1].
+    directions : ndarray of shape (2, N)
+        The unit vectors at which `attained` is reached.
+    gordon : (float, float) or None
+        Gordon's interval at 99%, if `cov` was given.
+    """
+
+    attained: tuple[float, float]
+    certified: tuple[float, float]
+    directions: Array
+    gordon: tuple[float, float] | None = None
+
+    @property
+    def distortion(self) -> float:
+        """attained[1] / attained[0], which is at most M / m."""
+        return self.attained[1] / self.attained[0] if self.attained[0] else math.inf
+
+
+def sandwich(
+    X_tail: MatrixLike,
+    q: float,
+    rng: RandomLike = 0,
+    *,
+    starts: int = 4,
+    cov: CovarianceLike | None = None,
+) -> Sandwich:
+    """min and max of ‖X_tail'λ‖_q' over ‖λ‖₂ = 1: attained by search, and bounded by proof.
+
+    Both are exact at q = 2, and the maximum is at q = 1. Elsewhere they are hard to compute.
+
+    Parameters
+    ----------
+    X_tail : array-like or sparse matrix of shape (N, p)
+    q : float in [1, inf]
+    rng : int or Generator
+    starts : int
+        Random starts of each search, besides those that the matrix suggests.
+    cov : array-like or Covariance, optional
+        The covariance of the rows, for Gordon's interval.
+    """
+    X, q = dense(check.as_matrix(X_tail, "X_tail")), check.as_exponent(q)
+    n, p = X.shape
+    random = as_generator(rng).standard_normal((check.as_count(starts, "starts", 0), n))
+    gordon = None
+    if cov is not None:
+        if (cov := as_covariance(cov)).dim != p:
+            raise ValueError(f"cov has {cov.dim} features, but X_tail has {p} columns.")
+        gordon = measure(cov, q).gordon_interval(n)
+    unit = float(power_of_two(np.abs(X).max()))
+    X, dual_q = X / unit, conjugate(q)
+
+    def norm(direction: Array) -> float:
+        return lq_norm(direction @ X, dual_q)
+
+    vectors, values, _ = np.linalg.svd(np.asarray(np.linalg.qr(X.T, mode="r")).T)
+    lowest, highest = vectors[:, -1], vectors[:, 0]
+    full_rank = n <= p and values[-1] > n * EPS * values[0]
+    if q != 2 and X.any():
+        sizes = np.linalg.norm(X, axis=0)
+        rows = np.eye(n)[np.argsort([lq_norm(row, dual_q) for row in X])[[0, -1]]]
+        tops = [highest, rows[1], X[:, sizes.argmax()], *random]
+        highest = max((_ascend(X, dual_q, start) for start in tops), key=norm)
+        if full_rank:
+            bottoms = [_descend(X, q, start) for start in (lowest, rows[0], *random)]
+            lowest = _refine(X, q, min(bottoms, key=norm))
+    least, most = norm(lowest), norm(highest)
+    low, high = _outer_bounds(X, q) if X.any() else (0.0, 0.0)
+    certified = unit * min(low, least) * full_rank, unit * max(high, most)
+    return Sandwich((unit * least, unit * most), certified, np.array([lowest, highest]), gordon)
+
+
+def _ascend(X: Array, dual_q: float, direction: Array) -> Array:
+    """The power method for a convex function on the sphere; each step rises."""
+    reached = 0.0
+    direction = direction / np.linalg.norm(direction)
+    for _ in range(300):
+        previous, (reached, gradient) = reached, norm_and_gradient(direction @ X, dual_q)
+        if reached <= previous * (1 + 1e-7):
+            break
+        direction = X @ gradient
+        direction /= np.linalg.norm(direction)
+    return direction
+
+
+def _descend(X: Array, q: float, start: Array) -> Array:
+    dual_q = conjugate(min(max(q, _SMOOTH[0]), _SMOOTH[1]))
+
+    def log_ratio(v: Array) -> tuple[float, Array]:
+        norm, gradient = norm_and_gradient(v @ X, dual_q)
+        return math.log(norm / np.linalg.norm(v)), X @ gradient / norm - v / (v @ v)
+
+    options = {"maxiter": 200, "ftol": 1e-8}
+    found = minimize(
+        log_ratio, start / np.linalg.norm(start), jac=True, method="L-BFGS-B", options=options
+    ).x
+    return np.asarray(found / np.linalg.norm(found))
+
+
+def _refine(X: Array, q: float, direction: Array) -> Array:
+    """μ ← λ*[μ] / ‖λ*[μ]‖₂, which lowers the true norm where `_descend` used a smooth one."""
+    if _SMOOTH[0] <= q <= _SMOOTH[1]:
+        return direction
+    system, reached = System(X), lq_norm(direction @ X, conjugate(q))
+    for _ in range(20):
+        dual = system.solve_quietly(direction, q, Options("native", 1e-6), start=direction).dual
+        if not np.linalg.norm(dual) * reached > 1 + 1e-5:
+            break
+        direction, reached = dual / np.linalg.norm(dual), 1 / float(np.linalg.norm(dual))
+    return direction
+
+
+def _outer_bounds(X: Array, q: float) -> tuple[float, float]:
+    """Two comparisons of ‖z‖_q' with a weighted ‖z‖₂, whose extremes are eigenvalues."""
+    dual_q, sizes = conjugate(q), np.linalg.norm(X, axis=0)
+    X, top = X[:, sizes > 0], float(sizes.max())
+    ratios = sizes[sizes > 0] / top
+
+    def extremes(weights: Array) -> Array:
+        values = np.linalg.eigvalsh((X * weights) @ X.T)[[0, -1]]
+        return np.asarray(np.maximum(values + 4 * len(X) * EPS * values[1] * np.array([-1, 1]), 0))
+
+    # Since |z_j| <= ‖x_j‖₂ on the sphere, Σ |z_j|^q' is comparable with Σ z_j² ‖x_j‖₂^(q'-2).
+    termwise = top * (extremes(ratios ** (dual_q - 2)) / top**2) ** (1 / dual_q)
+    if q <= 2:  # Hölder: Σ w_j z_j² <= ‖w‖_r ‖z‖_q'², with r conjugate to q' / 2
+        weights = (ratios**power for power in (0, 1, 2, 4, 8, 16))
+        lower = max(extremes(w / lq_norm(w, conjugate(dual_q / 2)))[0] for w in weights)
+        return math.sqrt(lower), float(termwise[1])
+    # Hölder again: ‖z‖_q'² <= ‖1 / w‖_r Σ w_j z_j², with r = q' / (2 - q').
+    weights = (ratios**power for power in (0, dual_q - 2))
+    upper = min(extremes(w)[1] * lq_norm(1 / w, dual_q / (2 - dual_q)) for w in weights)
+    return float(termwise[0]), math.sqrt(upper)

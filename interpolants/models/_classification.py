@@ -1,0 +1,233 @@
+"""Binary classification, with labels -1 and +1."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.integrate import quad
+from scipy.special import expit, ndtr, owens_t
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._types import Array
+
+from .._random import RandomLike, as_generator
+from ..covariance import CovarianceLike, DenseCovariance
+from ._population import Law, Population, Risk
+
+_DRAWS = 20_000
+
+
+class ClassificationModel(Population, ABC):
+    """A population whose risk is P(y f(x) < 0) + P(f(x) = 0) / 2, for f(x) = <x, coef> + intercept.
+
+    The risk is exact for a Gaussian design, and otherwise a Monte Carlo average over
+    `n_draws` points drawn from `rng`. Either way it is a `Risk`, with a standard error.
+    """
+
+    @property
+    def coef(self) -> Array:
+        """The Bayes direction."""
+        return self._signal.expand()
+
+    @abstractmethod
+    def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
+        """X of shape (n, p), and labels."""
+
+    @property
+    def bayes_risk(self) -> Risk:
+        """The risk of `coef`, which is least unless the model is a non-Gaussian mixture."""
+        return self.risk(self.coef)
+
+    def risk(
+        self, coef: ArrayLike, intercept: float = 0.0, *, n_draws: int = _DRAWS, rng: RandomLike = 0
+    ) -> Risk:
+        """The probability of a wrong label."""
+        fit, offset = self._as_fit(coef, intercept)
+        if self.design == "gaussian":
+            return Risk(self._gaussian_risk(fit, offset))
+        return _average(self._errors(fit, offset, n_draws, rng)[0])
+
+    def excess_risk(
+        self, coef: ArrayLike, intercept: float = 0.0, *, n_draws: int = _DRAWS, rng: RandomLike = 0
+    ) -> Risk:
+        """`risk` less `bayes_risk`; by Monte Carlo, both on the same points."""
+        fit, offset = self._as_fit(coef, intercept)
+        if self.design == "gaussian":
+            return Risk(self._gaussian_risk(fit, offset) - self.bayes_risk)
+        errors, bayes_errors = self._errors(fit, offset, n_draws, rng)
+        return _average(errors - bayes_errors)
+
+    def _errors(self, coef: Array, intercept: float, n: int, rng: RandomLike) -> Array:
+        """The chance of a wrong label at each of n points, for the fit and for the Bayes rule."""
+        directions, generator = np.array([coef, self.coef]), as_generator(rng)
+        scores = self._projections(directions, check.as_count(n, "n_draws", 2), generator)
+        scores, positive = self._score_and_label(scores, directions, generator)
+        scores[0] += intercept
+        return np.asarray(0.5 + np.sign(scores) * (0.5 - positive))
+
+    @abstractmethod
+    def _score_and_label(
+        self, scores: Array, directions: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """From the scores of centred rows: the true scores, and P(y = +1) at each point."""
+
+    @abstractmethod
+    def _gaussian_risk(self, coef: Array, intercept: float) -> float: ...
+
+
+class _Teacher(ClassificationModel):
+    """Labels that depend on x through <x, β*> alone."""
+
+    def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
+        generator = as_generator(rng)
+        X = self._rows(n, generator)
+        return X, np.where(generator.random(n) < self._positive(X @ self.coef), 1.0, -1.0)
+
+    @abstractmethod
+    def _positive(self, scores: Array) -> Array:
+        """P(y = +1), given <x, β*>."""
+
+    def _score_and_label(
+        self, scores: Array, directions: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        return scores, self._positive(scores[1])
+
+    def _split(self, coef: Array) -> tuple[float, float, float]:
+        """a, u, v  with  <x, β*> = a G  and  <x, coef> = u G + v H,  for independent G and H."""
+        teacher, student = self.cov.apply_root(np.array([self.coef, coef]))
+        strength = float(np.linalg.norm(teacher))
+        unit = teacher / (strength or 1.0)
+        along = float(student @ unit)
+        return strength, along, float(np.linalg.norm(student - along * unit))
+
+
+class LabelFlipModel(_Teacher):
+    """y = sign <x, β*>, flipped with probability `flip`.
+
+    `flip` is in [0, 1/2], and the other parameters are those of `RegressionModel`.
+    """
+
+    def __init__(
+        self,
+        cov: CovarianceLike,
+        coef: ArrayLike,
+        flip: float = 0.0,
+        *,
+        design: Law = "gaussian",
+        df: float = 9.0,
+    ) -> None:
+        super().__init__(cov, coef, "coef", design, df)
+        self.flip = _as_flip(flip)
+
+    def _positive(self, scores: Array) -> Array:
+        return np.asarray(0.5 + np.sign(scores) * (0.5 - self.flip))
+
+    def _gaussian_risk(self, coef: Array, intercept: float) -> float:
+        _, along, across = self._split(coef)
+        if not along:
+            return 0.5
+        slope = along / across if across else math.copysign(math.inf, along)
+        # With no intercept, the chance of differing from the teacher is arccos(ρ) / π.
+        differs = 0.5 - 2 * float(owens_t(intercept / math.hypot(along, across), slope))
+        return self.flip + (1 - 2 * self.flip) * differs
+
+
+class LogisticModel(_Teacher):
+    """P(y = +1 | x) = 1 / (1 + exp(-<x, β*>)).
+
+    The parameters are those of `RegressionModel`.
+    """
+
+    def __init__(
+        self, cov: CovarianceLike, coef: ArrayLike, *, design: Law = "gaussian", df: float = 9.0
+    ) -> None:
+        super().__init__(cov, coef, "coef", design, df)
+
+    def _positive(self, scores: Array) -> Array:
+        return np.asarray(expit(scores))
+
+    def _gaussian_risk(self, coef: Array, intercept: float) -> float:
+        strength, along, across = self._split(coef)
+        if not along:
+            return 0.5
+
+        def error(g: float) -> float:
+            says_minus = _below_zero(along * g + intercept, across)
+            chance = says_minus * expit(strength * g) + (1 - says_minus) * expit(-strength * g)
+            return float(chance) * math.exp(-g * g / 2) / math.sqrt(2 * math.pi)
+
+        # The integrand turns sharply where the teacher is unsure, and where the fit is.
+        around = np.array([-30, -3, 0, 3, 30])
+        turns = np.append(around / strength, (around * across - intercept) / along)
+        breaks = np.unique(np.round(turns[np.abs(turns) < 9], 12))
+        return float(quad(error, -9, 9, points=breaks, epsabs=1e-12, limit=200)[0])
+
+
+class GaussianMixtureModel(ClassificationModel):
+    """x = c mean + Σ^(1/2) z  for a fair sign c;  y = c, flipped with probability `flip`.
+
+    Σ is the covariance within a class. `mean` takes the forms of `RegressionModel`'s `coef`,
+    and the other parameters are as there.
+    """
+
+    def __init__(
+        self,
+        cov: CovarianceLike,
+        mean: ArrayLike,
+        flip: float = 0.0,
+        *,
+        design: Law = "gaussian",
+        df: float = 9.0,
+    ) -> None:
+        super().__init__(cov, mean, "mean", design, df)
+        self.flip = _as_flip(flip)
+        values = self.cov.spectrum.values
+        if not values[-1] > (0.0 if self.cov.is_diagonal else 1e-14 * values[0]):
+            raise ValueError("cov must be positive definite, for a Bayes direction Σ⁻¹ mean.")
+
+    @property
+    def mean(self) -> Array:
+        """The mean of the class +1."""
+        return self._signal.expand()
+
+    @property
+    def coef(self) -> Array:
+        """The Bayes direction, Σ⁻¹ mean."""
+        if isinstance(self.cov, DenseCovariance):
+            return np.asarray(np.linalg.solve(self.cov.matrix, self.mean))
+        return self.mean / self.cov.variances.expand()
+
+    def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
+        generator = as_generator(rng)
+        X, classes = self._rows(n, generator), self._draw("rademacher", (n,), generator)
+        X += np.outer(classes, self.mean)
+        return X, np.where(generator.random(n) < self.flip, -classes, classes)
+
+    def _score_and_label(
+        self, scores: Array, directions: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        classes = self._draw("rademacher", scores.shape[1:], rng)
+        return scores + np.outer(directions @ self.mean, classes), 0.5 + classes * (0.5 - self.flip)
+
+    def _gaussian_risk(self, coef: Array, intercept: float) -> float:
+        margin, spread = float(coef @ self.mean), self.cov.norm(coef)
+        wrong = (
+            _below_zero(margin + intercept, spread) + _below_zero(margin - intercept, spread)
+        ) / 2
+        return self.flip + (1 - 2 * self.flip) * wrong
+
+
+def _below_zero(mean: float, spread: float) -> float:
+    """P(mean + spread H < 0), with a tie counting one half."""
+    return float(ndtr(-mean / spread) if spread else (1 - np.sign(mean)) / 2)
+
+
+def _average(values: Array) -> Risk:
+    return Risk(values.mean(), values.std(ddof=1) / math.sqrt(values.size))
+
+
+def _as_flip(flip: float) -> float:
+    if not 0 <= check.as_number(flip, "flip") <= 0.5:
+        raise ValueError(f"flip must lie in [0, 0.5]; got {flip}.")
+    return float(flip)

@@ -1,0 +1,53 @@
+"""Targets that depend on a few directions of the input."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._types import Array, MatrixLike
+
+from .._random import RandomLike, as_generator
+
+
+class IndexModel:
+    """y = link(<x, u_1>, ..., <x, u_k>) + σ ξ,  with x and ξ standard normal.
+
+    Parameters
+    ----------
+    directions : array-like of shape (d,) or (k, d)
+        One direction for a single-index model, or several.
+    link : callable
+        Takes one array of projections per direction.
+    noise_std : float
+
+    Examples
+    --------
+    >>> IndexModel([[1, 0, 0], [0, 1, 0]], lambda a, b: a * b).target([[2, 3, 4]])
+    array([6.])
+    """
+
+    def __init__(
+        self, directions: ArrayLike, link: Callable[..., ArrayLike], noise_std: float = 0.0
+    ) -> None:
+        self.directions = check.as_matrix(np.atleast_2d(directions), "directions").copy()
+        if not callable(link):
+            raise TypeError(f"link must be callable; got {link!r}.")
+        self.link, self.noise_std = link, check.as_positive(noise_std, "noise_std", or_zero=True)
+
+    def target(self, X: MatrixLike) -> Array:
+        """f*, at each row of X."""
+        points, d = dense(check.as_matrix(X)), self.directions.shape[1]
+        if points.shape[1] != d:
+            raise ValueError(f"X has {points.shape[1]} features, but the model has {d}.")
+        return check.as_vector(
+            self.link(*self.directions @ points.T), "link(...)", len(points), "row of X"
+        )
+
+    def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
+        """X of shape (n, d), and y."""
+        generator = as_generator(rng)
+        X = generator.standard_normal((check.as_count(n, "n"), self.directions.shape[1]))
+        return X, self.target(X) + self.noise_std * generator.standard_normal(n)

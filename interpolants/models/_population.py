@@ -1,0 +1,117 @@
+"""What regression and classification models share: a design, and a signal."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._memory import require_memory
+from interpolants_solvers._types import Array, Indices
+
+from ..covariance import (
+    CovarianceLike,
+    DenseCovariance,
+    DiagonalCovariance,
+    Groups,
+    _as_groups,
+    as_covariance,
+)
+
+Law = Literal["gaussian", "rademacher", "student_t"]
+
+
+class Risk(float):
+    """A float that also has a `standard_error`, which is 0 if it comes from a formula."""
+
+    standard_error: float
+
+    def __new__(cls, value: float, standard_error: float = 0.0) -> Self:
+        risk = super().__new__(cls, value)
+        risk.standard_error = float(standard_error)
+        return risk
+
+
+class Population:
+    """Rows x = Σ^(1/2) z, where z has independent entries of mean 0 and variance 1."""
+
+    def __init__(
+        self, cov: CovarianceLike, coef: ArrayLike, name: str, design: Law, df: float
+    ) -> None:
+        self.cov = as_covariance(cov)
+        self.design = as_law(design, "design")
+        self.df = check.as_number(df, "df")
+        if not 2 < self.df < math.inf:
+            raise ValueError(f"df must be finite and above 2, for a finite variance; got {df}.")
+        self._signal = self._as_signal(coef, name)
+
+    def _as_signal(self, coef: ArrayLike, name: str) -> Groups:
+        p = self.cov.dim
+        if isinstance(self.cov, DenseCovariance | DiagonalCovariance):
+            return Groups(check.as_vector(coef, name, p, "feature").copy(), np.ones(p, np.intp))
+        given = check.as_real(coef, name)
+        if given.ndim != 2:
+            given = np.column_stack([check.as_vector(given, name), np.ones(given.size)])
+        values, counts = _as_groups(given, name)
+        if (missing := p - counts.sum()) < 0:
+            raise ValueError(f"{name} has {counts.sum()} entries, but there are {p} features.")
+        return (
+            Groups(np.append(values, 0.0), np.append(counts, missing))
+            if missing
+            else Groups(values, counts)
+        )
+
+    def _kinds(self) -> tuple[Indices, Array, Array]:
+        """The runs of coordinates that share a variance and a signal: lengths, and those two."""
+        ends = np.union1d(np.cumsum(self.cov.variances.counts), np.cumsum(self._signal.counts))
+        return np.diff(ends, prepend=0), self.cov.variances.at(ends - 1), self._signal.at(ends - 1)
+
+    def _draw(self, law: Law, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        if law == "gaussian":
+            return rng.standard_normal(shape)
+        if law == "rademacher":
+            return 2.0 * rng.integers(2, size=shape, dtype=np.int8) - 1.0
+        return rng.standard_t(self.df, shape) * math.sqrt(1 - 2 / self.df)
+
+    def _rows(self, n: int, rng: np.random.Generator) -> Array:
+        shape = check.as_count(n, "n"), self.cov.dim
+        require_memory(*shape, 2, "The sample", "Only the theory runs at this size.")
+        return self.cov.apply_root(self._draw(self.design, shape, rng))
+
+    def _projections(self, directions: Array, n: int, rng: np.random.Generator) -> Array:
+        """<x, d> for n fresh rows x and each d, without holding the rows."""
+        roots = self.cov.apply_root(directions)
+        roots = roots[:, roots.any(axis=0)]
+        parts = [
+            self._draw(self.design, (m, roots.shape[1]), rng) @ roots.T
+            for m in _batches(n, roots.shape[1])
+        ]
+        return np.vstack(parts).T
+
+    def _as_fit(self, coef: ArrayLike, intercept: float) -> tuple[Array, float]:
+        return check.as_vector(coef, "coef", self.cov.dim, "feature"), as_finite(
+            intercept, "intercept"
+        )
+
+    def __repr__(self) -> str:
+        shown = (f"{key}={value!r}" for key, value in vars(self).items() if key[0] != "_")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def as_law(law: Law, name: str) -> Law:
+    check.require_choice(law, name, get_args(Law))
+    return law
+
+
+def as_finite(value: float, name: str) -> float:
+    number = check.as_number(value, name)
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite; got {value}.")
+    return number
+
+
+def _batches(n: int, p: int) -> Iterator[int]:
+    size = max(2**20 // max(p, 1), 1)
+    return (min(size, n - start) for start in range(0, n, size))

@@ -1,0 +1,77 @@
+"""Linear regression."""
+
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._types import Array
+
+from .._random import RandomLike, as_generator
+from ..covariance import CovarianceLike
+from ._population import Law, Population, Risk, as_finite, as_law
+
+
+class RegressionModel(Population):
+    """y = <x, β*> + intercept + σ ξ,  with x of mean 0 and covariance Σ.
+
+    Parameters
+    ----------
+    cov : array-like or Covariance
+    coef : array-like
+        β*, one entry per feature. With a `GroupedCovariance` (`isotropic` and `spiked` give
+        one), it may instead be the leading entries, or (value, count) pairs; the rest are 0.
+    noise_std : float
+        σ.
+    intercept : float
+    design, noise : {"gaussian", "rademacher", "student_t"}
+        The law of the entries of Σ^(-1/2) x, and of ξ. Each is scaled to variance 1.
+    df : float
+        The degrees of freedom of "student_t".
+
+    Examples
+    --------
+    >>> model = RegressionModel([4.0, 1.0], coef=[1.0, 0.0], noise_std=0.5)
+    >>> model.excess_risk([0.5, 1.0])
+    2.0
+    """
+
+    def __init__(
+        self,
+        cov: CovarianceLike,
+        coef: ArrayLike,
+        noise_std: float = 1.0,
+        *,
+        intercept: float = 0.0,
+        design: Law = "gaussian",
+        noise: Law = "gaussian",
+        df: float = 9.0,
+    ) -> None:
+        super().__init__(cov, coef, "coef", design, df)
+        self.noise_std = check.as_positive(noise_std, "noise_std", or_zero=True)
+        self.noise, self.intercept = as_law(noise, "noise"), as_finite(intercept, "intercept")
+
+    @property
+    def coef(self) -> Array:
+        """β*, with all p entries."""
+        return self._signal.expand()
+
+    @property
+    def bayes_risk(self) -> Risk:
+        """σ²."""
+        return Risk(self.noise_std**2)
+
+    def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
+        """X of shape (n, p), and y."""
+        generator = as_generator(rng)
+        X = self._rows(n, generator)
+        noise = self.noise_std * self._draw(self.noise, (n,), generator)
+        return X, X @ self.coef + self.intercept + noise
+
+    def excess_risk(self, coef: ArrayLike, intercept: float = 0.0) -> Risk:
+        """‖Σ^(1/2) (coef - β*)‖₂² + (intercept - the model's)². Exact for every design."""
+        fit, offset = self._as_fit(coef, intercept)
+        error = self.cov.apply_root(fit - self.coef)
+        return Risk(float(error @ error) + (offset - self.intercept) ** 2)
+
+    def risk(self, coef: ArrayLike, intercept: float = 0.0) -> Risk:
+        """E (y - <x, coef> - intercept)² = excess risk + σ²."""
+        return Risk(self.excess_risk(coef, intercept) + self.bayes_risk)

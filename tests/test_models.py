@@ -1,0 +1,112 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from interpolants import covariance, fsd, models
+
+COV, COEF = covariance.ar1(4, 0.6), np.array([1.0, -0.5, 0.0, 0.3])
+FIT = np.array([0.8, 0.1, -0.4, 0.2])
+DESIGNS = ["gaussian", "rademacher", "student_t"]
+
+
+def classifiers(design="gaussian"):
+    return [
+        models.LabelFlipModel(COV, COEF, 0.1, design=design),
+        models.LogisticModel(COV, 3 * COEF, design=design),
+        models.GaussianMixtureModel(COV, COEF, 0.1, design=design),
+    ]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_regression_risk_against_a_large_sample(design):
+    model = models.RegressionModel(COV, COEF, 0.5, intercept=2, design=design, noise=design)
+    X, y = model.sample(200_000, 0)
+    losses = (y - X @ FIT - 1.5) ** 2
+    assert model.risk(FIT, 1.5) == pytest.approx(losses.mean(), abs=4 * stats.sem(losses))
+    np.testing.assert_allclose(np.cov(X.T), COV.matrix, atol=0.02)
+
+
+@pytest.mark.parametrize("intercept", [0, -0.7])
+@pytest.mark.parametrize("model", [model for design in DESIGNS for model in classifiers(design)])
+def test_classification_risk_against_a_large_sample(model, intercept):
+    X, y = model.sample(200_000, 1)
+    assert (model.risk(FIT, intercept).standard_error == 0) == (model.design == "gaussian")
+    for coef in (FIT, -FIT, model.coef):
+        wrong, risk = y * (X @ coef + intercept) < 0, model.risk(coef, intercept)
+        assert risk == pytest.approx(
+            wrong.mean(), abs=4 * math.hypot(stats.sem(wrong), risk.standard_error)
+        )
+
+
+@pytest.mark.parametrize("model", classifiers())
+def test_a_constant_rule_is_a_coin_and_the_bayes_rule_is_best(model):
+    assert model.risk(np.zeros(4)) == model.risk(np.zeros(4), 1.0) == pytest.approx(0.5)
+    assert model.excess_risk(7 * model.coef) == pytest.approx(0, abs=1e-9)
+    assert model.excess_risk(model.coef + 0.05 * FIT) > 0
+
+
+def test_label_flips_in_closed_form():
+    model = models.LabelFlipModel([1, 1], [1, 0], flip=0.1)
+    assert model.risk([1, 1]) == pytest.approx(0.1 + 0.8 / 4)
+    assert model.risk([1, 0], 1) == pytest.approx(0.1 + 0.8 * (stats.norm.cdf(1) - 0.5))
+
+
+def test_a_risk_keeps_its_error_through_a_pickle():
+    assert pickle.loads(pickle.dumps(models.Risk(0.5, 0.1))).standard_error == 0.1
+
+
+def test_short_forms_of_the_signal_need_a_grouped_covariance():
+    grouped = covariance.isotropic(5)
+    np.testing.assert_array_equal(models.RegressionModel(grouped, [2, 1]).coef, [2, 1, 0, 0, 0])
+    np.testing.assert_array_equal(models.RegressionModel(grouped, [(2, 3)]).coef, [2, 2, 2, 0, 0])
+    with pytest.raises(ValueError, match=r"coef must have shape \(5,\)"):
+        models.RegressionModel(np.ones(5), [2, 1])
+    with pytest.raises(ValueError, match="6 entries, but there are 5"):
+        models.RegressionModel(grouped, np.ones(6))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: models.RegressionModel([1], [1], -1), "noise_std must be non-negative"),
+        (lambda: models.RegressionModel([1], [1], design="cauchy"), "design must be one of"),
+        (lambda: models.RegressionModel([1], [1], df=2), "above 2"),
+        (lambda: models.RegressionModel([1], [1]).excess_risk([1, 2]), "coef must have shape"),
+        (lambda: models.RegressionModel([1], [1]).sample(3, rng="x"), "rng must be"),
+        (lambda: models.LabelFlipModel([1], [1], 0.6), "flip must lie"),
+        (lambda: models.GaussianMixtureModel([1, 0], [1, 1]), "positive definite"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_the_regression_terms_by_hand():
+    model = models.RegressionModel([4, 1, 9], [1, 0, 1])
+    terms = fsd.decompose_risk(model, [0.5, 2, 0], head=[0], intercept=1)
+    assert (terms.head_error, terms.tail_energy, terms.tail_signal) == pytest.approx((2, 4, 9))
+    assert terms.excess_risk == pytest.approx(15)
+    assert terms.bound == pytest.approx((math.sqrt(2) + 5) ** 2)
+
+
+def test_the_classification_terms_by_hand():
+    model = models.LabelFlipModel(np.ones(3), [1, 0, 1])
+    terms = fsd.decompose_classification_risk(model, [1, 1, 0], head=[0, 1])
+    # The fit is its own head, at 60° to the teacher; the teacher's head is at 45°.
+    assert (terms.tail_effect, terms.head_error, terms.approximation) == pytest.approx(
+        (0, 1 / 12, 1 / 4)
+    )
+    assert terms.excess_risk == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+def test_the_best_head_is_the_planted_one(q):
+    variances, coef = np.ones(3000), np.zeros(3000)
+    variances[[5, 70, 900]], coef[[5, 70, 900]] = 2000, 0.03
+    found = fsd.best_head(models.RegressionModel(variances, coef), 100, q)
+    np.testing.assert_array_equal(found.head, [5, 70, 900])
+    assert found.terms.tail_signal == 0
