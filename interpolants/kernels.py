@@ -1,0 +1,162 @@
+"""Kernels and feature maps that scikit-learn lacks, and one way to call them all."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._memory import require_memory
+from interpolants_solvers._types import EPS, Array, MatrixLike
+
+from ._random import RandomLike, as_generator
+
+__all__ = ["KernelLike", "RandomReLUFeatures", "kernel_matrix", "relu", "relu_ntk", "spiky_smooth"]
+
+KernelLike: TypeAlias = str | Callable[..., ArrayLike]
+
+_TOO_LARGE = (
+    "Use a linear estimator after sklearn.kernel_approximation.Nystroem (the Nyström method), or "
+    "after random features: RBFSampler, or interpolants.kernels.RandomReLUFeatures."
+)
+
+
+def relu(X: MatrixLike, Y: MatrixLike | None = None) -> Array:
+    """k(x, y) = E relu<w, x> relu<w, y> = ‖x‖ ‖y‖ (sin θ + (π - θ) cos θ) / 2π,  for w ~ N(0, I).
+
+    θ is the angle between x and y. This is the limit of `RandomReLUFeatures`.
+    """
+    sizes, angles = _polar(X, Y)
+    return np.asarray(sizes * (np.sin(angles) + (np.pi - angles) * np.cos(angles)) / (2 * np.pi))
+
+
+def relu_ntk(X: MatrixLike, Y: MatrixLike | None = None) -> Array:
+    """k(x, y) = ‖x‖ ‖y‖ (sin θ + 2 (π - θ) cos θ) / 2π.
+
+    It is the neural tangent kernel of Σ_j a_j relu<w_j, x> / √M, with standard normal weights
+    and both layers trained. Append a constant feature to give the network biases.
+    """
+    sizes, angles = _polar(X, Y)
+    return np.asarray(
+        sizes * (np.sin(angles) + 2 * (np.pi - angles) * np.cos(angles)) / (2 * np.pi)
+    )
+
+
+def spiky_smooth(
+    X: MatrixLike,
+    Y: MatrixLike | None = None,
+    *,
+    gamma: float = 1.0,
+    spike_weight: float = 1.0,
+    spike_width: float = 1e-3,
+) -> Array:
+    """k(x, y) = exp(-gamma ‖x - y‖²) + spike_weight exp(-‖x - y‖ / spike_width).
+
+    A smooth kernel plus a narrow spike (Haas et al., 2023). If the spike is narrower than the
+    gaps between points, its interpolant is kernel ridge with alpha = spike_weight everywhere
+    but beside the data: the smooth part is a head, and the spike a tail.
+    """
+    distances = cdist(*_as_points(X, Y))
+    smooth = np.exp(-check.as_positive(gamma, "gamma") * distances**2)
+    spike = np.exp(-distances / check.as_positive(spike_width, "spike_width"))
+    return np.asarray(
+        smooth + check.as_positive(spike_weight, "spike_weight", or_zero=True) * spike
+    )
+
+
+_OWN: dict[str, Callable[..., Array]] = {f.__name__: f for f in (relu, relu_ntk, spiky_smooth)}
+
+
+def kernel_matrix(
+    X: MatrixLike, Y: MatrixLike | None = None, kernel: KernelLike = "rbf", **params: Any
+) -> Array:
+    """K_ij = k(X_i, Y_j).
+
+    Parameters
+    ----------
+    X, Y : array-like
+        Points, one a row. Y is X by default.
+    kernel : str or callable
+        "relu", "relu_ntk", "spiky_smooth", "precomputed", a name from scikit-learn's
+        `pairwise_kernels`, or a function of two matrices that returns the whole of K.
+    **params
+        The kernel's keywords.
+
+    Raises
+    ------
+    MemoryError
+        At once, if K would not fit.
+    """
+    left, right = _as_points(X, Y)
+    if callable(kernel):
+        values = kernel(left, right, **params)
+    else:
+        check.require_choice(kernel, "kernel", (*_OWN, "precomputed", *kernel_metrics()))
+        if kernel in _OWN:
+            return _OWN[kernel](left, right, **params)
+        values = pairwise_kernels(left, right, metric=kernel, **params)
+    K = dense(check.as_matrix(values, "The kernel matrix"))
+    if K.shape != (len(left), len(right)):
+        raise ValueError(f"kernel must return shape {len(left), len(right)}; got {K.shape}.")
+    return K
+
+
+class RandomReLUFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """φ(x) = relu(W x) / √n_components,  with standard normal W.
+
+    <φ(x), φ(y)> tends to the kernel `relu`. Append a constant feature for biases.
+
+    Parameters
+    ----------
+    n_components : int
+    random_state : int, Generator or None
+        None takes fresh entropy, never numpy's global state.
+    """
+
+    def __init__(self, n_components: int = 100, *, random_state: RandomLike = None) -> None:
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Draw W, as `weights_` of shape (n_features, n_components)."""
+        validate_data(self, X, accept_sparse="csr")
+        self._n_features_out = check.as_count(self.n_components, "n_components")
+        shape = self.n_features_in_, self._n_features_out
+        self.weights_ = as_generator(self.random_state).standard_normal(shape)
+        return self
+
+    def transform(self, X: MatrixLike) -> Array:
+        """φ at each row of X."""
+        check_is_fitted(self)
+        points = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return np.asarray(np.maximum(points @ self.weights_, 0.0) / math.sqrt(self._n_features_out))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _as_points(X: MatrixLike, Y: MatrixLike | None) -> tuple[Array, Array]:
+    left = dense(check.as_matrix(X))
+    right = left if Y is None or Y is X else dense(check.as_matrix(Y, "Y"))
+    if left.shape[1] != right.shape[1]:
+        raise ValueError(f"X has {left.shape[1]} features, but Y has {right.shape[1]}.")
+    require_memory(len(left), len(right), 5, "The kernel matrix", _TOO_LARGE)
+    return left, right
+
+
+def _polar(X: MatrixLike, Y: MatrixLike | None) -> tuple[Array, Array]:
+    """‖x‖ ‖y‖ and θ, for each pair."""
+    left, right = _as_points(X, Y)
+    sizes = np.outer(np.linalg.norm(left, axis=1), np.linalg.norm(right, axis=1))
+    cosines = left @ right.T / np.where(sizes > 0, sizes, 1.0)
+    # arccos would turn the rounding of a cosine of ±1 into an angle of 1e-8.
+    return sizes, np.arccos(np.where(np.abs(cosines) > 1 - 8 * EPS, np.sign(cosines), cosines))

@@ -1,0 +1,86 @@
+"""Spectral methods on data."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._memory import require_memory
+from interpolants_solvers._types import EPS, Array, MatrixLike
+
+from ..models import RegressionModel
+from ._filters import FilterLike, as_filter, as_times
+
+
+class SampleSpectrum:
+    """X'X / N = V diag(values) V', from one decomposition of the smaller Gram matrix.
+
+    It then serves every filter, time and y. Eigenvalues that rounding cannot tell from 0,
+    those below about 1e-14 of the largest, are dropped.
+
+    Parameters
+    ----------
+    X : array-like of shape (N, p)
+    fit_intercept : bool
+        Whether X and y are centred first.
+
+    Attributes
+    ----------
+    values : ndarray of shape (r,)
+        In descending order.
+    vectors : ndarray of shape (p, r)
+
+    Examples
+    --------
+    >>> coefs, intercepts = SampleSpectrum([[1.0], [-1.0]]).path([2, -2], ts=[1, 3])
+    >>> coefs.ravel()
+    array([1. , 1.5])
+    """
+
+    def __init__(self, X: MatrixLike, *, fit_intercept: bool = False) -> None:
+        given = check.as_matrix(X)
+        n, p = given.shape
+        require_memory(n, p, 4, "The spectrum of X", "Use fewer rows or columns.")
+        matrix = dense(given)
+        self._centred = check.as_flag(fit_intercept, "fit_intercept")
+        self._means = matrix.mean(axis=0) * self._centred
+        self._X = matrix = matrix - self._means
+        values, vectors = np.linalg.eigh((matrix @ matrix.T if n < p else matrix.T @ matrix) / n)
+        kept = np.flatnonzero(values > max(values.size, 32) * EPS * values[-1])[::-1]
+        self.values, self.vectors = values[kept], vectors[:, kept]
+        if n < p:
+            self.vectors = matrix.T @ (self.vectors / np.sqrt(n * self.values))
+
+    def path(
+        self, y: ArrayLike, ts: ArrayLike, filter: FilterLike = "ridge"
+    ) -> tuple[Array, Array]:
+        """b_t = φ_t(X'X / N) X'y / N for each t: coefficients (len(ts), p), and intercepts."""
+        target = check.as_vector(y, "y", len(self._X), "row of X")
+        mean = target.mean() * self._centred
+        moments = (target - mean) @ self._X @ self.vectors / target.size
+        coefs = self._phis(ts, filter) * moments @ self.vectors.T
+        return coefs, mean - coefs @ self._means
+
+    def expected_risk(
+        self, model: RegressionModel, ts: ArrayLike, filter: FilterLike = "ridge"
+    ) -> Array:
+        """E ‖Σ^(1/2) (b_t - β*)‖₂² for each t, given this X, with the noise averaged exactly.
+
+        The error of an intercept is not included.
+        """
+        n, p = self._X.shape
+        if model.cov.dim != p:
+            raise ValueError(f"The model has {model.cov.dim} features, but X has {p} columns.")
+        if model.intercept and not self._centred:
+            raise ValueError(
+                "The model has an intercept, so the spectrum needs fit_intercept=True."
+            )
+        phis, images = self._phis(ts, filter), model.cov.apply_root(self.vectors.T)
+        biases = phis * self.values * (model.coef @ self.vectors) @ images
+        biases -= model.cov.apply_root(model.coef)
+        variances = phis**2 @ (self.values * np.sum(images**2, axis=1)) / n
+        return np.asarray(np.sum(biases**2, axis=1) + model.noise_std**2 * variances)
+
+    def _phis(self, ts: ArrayLike, filter: FilterLike) -> Array:
+        method = as_filter(filter)
+        return np.array([method.phi(self.values, t) for t in as_times(ts)])

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy.linalg import expm
+from scipy.optimize import approx_fprime
+from sklearn.linear_model import Ridge
+
+from interpolants import kernels, learning
+from oracles import gaussian
+
+X, y = gaussian(12, 3)
+
+
+def network(weights):
+    return learning.Network(weights[:5], weights[5:].reshape(5, 3), 0.4)
+
+
+def test_gradients_and_the_tangent_kernel_against_finite_differences():
+    weights = np.random.default_rng(1).standard_normal(20)
+    loss, in_outer, in_inner = network(weights).loss_and_gradient(X, y)
+    assert loss == pytest.approx(np.mean((network(weights)(X) - y) ** 2))
+    expected = approx_fprime(weights, lambda w: np.mean((network(w)(X) - y) ** 2))
+    np.testing.assert_allclose(np.append(in_outer, in_inner), expected, atol=1e-6)
+    jacobian = approx_fprime(weights, lambda w: network(w)(X))
+    np.testing.assert_allclose(network(weights).tangent_kernel(X), jacobian @ jacobian.T, atol=1e-6)
+
+
+def test_a_wide_network_follows_the_flow_of_the_ntk():
+    fit = learning.NTKGradientFlow(20_000, time=2, step=0.02).fit(X, y)
+    K, start = kernels.relu_ntk(X), fit.initial_(X)
+    assert np.linalg.norm(fit.initial_.tangent_kernel(X) - K) < 0.04 * np.linalg.norm(K)
+    expected = y + expm(-2 * 2 * K / len(y)) @ (start - y)
+    assert np.linalg.norm(fit.predict(X) - expected) < 0.02 * np.linalg.norm(expected - start)
+
+
+def test_the_second_stage_is_ridge_on_the_learned_features():
+    fit = learning.TwoStageNetwork(30, ridge_time=50).fit(X, y)
+    ridge = Ridge(alpha=12 / 50, fit_intercept=False).fit(fit.features(X), y)
+    np.testing.assert_allclose(fit.predict(X + 1), ridge.predict(fit.features(X + 1)))
+    assert fit.losses_[-1] < fit.losses_[0]
+
+
+def test_langevin_particles_with_no_loss_reach_the_gibbs_variance():
+    learner = learning.MeanFieldLangevin(4000, time=5, step=0.01, temperature=0.2, weight_decay=2)
+    particles = learner.fit(0 * X, y).network_
+    assert np.var(np.append(particles.outer, particles.inner)) == pytest.approx(0.1, rel=0.05)
+
+
+def test_the_measures_on_planted_features():
+    Z = np.random.default_rng(0).standard_normal((20_000, 4))
+    features, target = Z[:, :3] * [1, 5, 3] + 9, Z @ [1, 1, 1, 1] + 4
+    assert learning.approximation_error(features, target) == pytest.approx(0.25, abs=0.02)
+    assert [learning.alignment(features, target, k) for k in (1, 2, 9)] == pytest.approx(
+        [0.25, 0.5, 0.75], abs=0.02
+    )
+    weights = np.random.default_rng(1).standard_normal(20)
+    assert learning.kernel_drift(network(weights), network(2 * weights), X) == pytest.approx(3)
+
+
+def test_misuse():
+    with pytest.raises(ArithmeticError, match="diverged: lower step"):
+        learning.NTKGradientFlow(step=5, time=100).fit(X, y)
+    with pytest.raises(ValueError, match="not fitted"):
+        learning.TwoStageNetwork().predict(X)
