@@ -1,0 +1,32 @@
+"""scikit-learn estimators. They fit an intercept by default, and forgive infeasible data."""
+
+from ._base import InfeasibleWarning, SingularKernelWarning
+from ._kernel import (
+    KernelInterpolator,
+    KernelMaxMarginClassifier,
+    KernelRidgeRegressor,
+    KernelSpectralRegressor,
+    KernelSquaredHingeSVC,
+)
+from ._linear import (
+    MaxMarginClassifier,
+    MinNormRegressor,
+    SpectralRegressor,
+    SqrtLasso,
+    SquaredHingeSVC,
+)
+
+__all__ = [
+    "InfeasibleWarning",
+    "KernelInterpolator",
+    "KernelMaxMarginClassifier",
+    "KernelRidgeRegressor",
+    "KernelSpectralRegressor",
+    "KernelSquaredHingeSVC",
+    "MaxMarginClassifier",
+    "MinNormRegressor",
+    "SingularKernelWarning",
+    "SpectralRegressor",
+    "SqrtLasso",
+    "SquaredHingeSVC",
+]

@@ -1,0 +1,236 @@
+"""The same estimators in a kernel's feature space."""
+
+from typing import Any
+
+import numpy as np
+
+from interpolants_solvers import InfeasibleError
+from interpolants_solvers import _validation as check
+from interpolants_solvers._memory import require_memory
+from interpolants_solvers._system import warn
+from interpolants_solvers._types import EPS, Array, Matrix
+
+from .. import kernels, spectral
+from .._forgiving import OnInfeasible
+from ._base import Classifier, Model, Regressor, SingularKernelWarning
+from ._linear import MaxMarginClassifier, SquaredHingeSVC
+
+# Asymmetry or a negative eigenvalue this large, relative to the kernel, is not rounding.
+_NOT_ROUNDING = 1e-6
+
+
+class _KernelModel(Model):
+    """f(x) = Σ_i dual_coef_[i] k(x, x_i) + intercept_."""
+
+    _accepts_sparse = False
+    kernel: kernels.KernelLike
+    kernel_params: dict[str, Any] | None
+    fit_intercept: bool
+    dual_coef_: Array
+
+    def _kernel(self, X: Array) -> Array:
+        return kernels.kernel_matrix(X, self.X_fit_, self.kernel, **(self.kernel_params or {}))
+
+    def _decompose(self, X: Array) -> tuple[Array, Array, Array]:
+        """The eigenvalues and eigenvectors of the kernel matrix, and its row means.
+
+        With an intercept the matrix is centred, and the constant vector is left out. An
+        eigenvalue that is only rounding is returned as 0.
+        """
+        n = len(X)
+        require_memory(n, n, 6, "The kernel matrix", kernels._TOO_LARGE)
+        self.X_fit_: Array = X.copy()
+        K = self._kernel(self.X_fit_)
+        if np.abs(K - K.T).max() > _NOT_ROUNDING * np.abs(K).max():
+            raise ValueError("The kernel matrix is not symmetric.")
+        means, size = K.mean(axis=1), float(np.abs(K).sum(axis=1).max()) or 1.0
+        centre = check.as_flag(self.fit_intercept, "fit_intercept")
+        if centre:  # the last term sends the constant vector to the top of the spectrum
+            K = K - means - means[:, None] + means.mean() + 4 * size / n
+        values, vectors = np.linalg.eigh(K)
+        values, vectors = values[: n - centre], vectors[:, : n - centre]
+        if values.min(initial=0.0) < -_NOT_ROUNDING * size:
+            raise ValueError(
+                f"The kernel is not positive semidefinite: it has the eigenvalue {values[0]:.3g}."
+            )
+        return np.where(values > max(n, 32) * EPS * size, values, 0.0), vectors, means
+
+    def _keep(self, dual_coef: Array, offset: Any, means: Array) -> None:
+        self.dual_coef_ = dual_coef
+        self.intercept_ = offset - dual_coef @ means if self.fit_intercept else 0 * offset
+
+    def _scores(self, X: Matrix) -> Array:
+        size = max(2**22 // len(self.X_fit_), 1)  # rows at a time, so that memory stays bounded
+        parts = [self._kernel(X[i : i + size]) @ self.dual_coef_.T for i in range(0, len(X), size)]
+        return np.asarray(np.concatenate(parts) + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+
+class _Exact(_KernelModel):
+    def __init__(
+        self,
+        kernel: kernels.KernelLike = "rbf",
+        *,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = True,
+        on_infeasible: OnInfeasible = "warn",
+    ) -> None:
+        self.kernel = kernel
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+        self.on_infeasible = on_infeasible
+
+    def _warn_if_singular(self, values: Array, outcome: str = "") -> None:
+        if not values.all():
+            warn(
+                f"The kernel matrix is numerically singular, with {np.sum(values == 0)} null "
+                f"directions among {len(self.X_fit_)} points: some points repeat, or the kernel "
+                f"is too smooth for so many. This is the least-norm answer{outcome}.",
+                SingularKernelWarning,
+            )
+
+
+class KernelInterpolator(_Exact, Regressor):
+    """min ‖f‖_H  among the minimisers of  Σ (y_i - f(x_i) - c)²,  in the kernel's space H.
+
+    Parameters
+    ----------
+    kernel : str or callable
+        As in `kernels.kernel_matrix`.
+    kernel_params : dict, optional
+        The kernel's keywords, such as ``{"gamma": 10}``.
+    fit_intercept : bool
+    on_infeasible : {"warn", "raise"}
+        Whether to raise `InfeasibleError` if a singular kernel matrix cannot interpolate y.
+
+    Attributes
+    ----------
+    dual_coef_, intercept_, X_fit_
+    interpolates_ : bool
+    """
+
+    def _fit(self, X: Matrix, y: Array) -> None:
+        check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
+        values, vectors, means = self._decompose(X)
+        kept, offset = values > 0, float(y.mean()) * self.fit_intercept
+        parts = (y - offset) @ vectors
+        missed = vectors[:, ~kept] @ parts[~kept]
+        self.interpolates_ = bool(np.abs(missed).max() <= 1e-8 * np.abs(y).max())
+        if not self.interpolates_ and self.on_infeasible == "raise":
+            raise InfeasibleError("y is outside the range of the kernel matrix.", missed)
+        self._keep(vectors[:, kept] @ (parts[kept] / values[kept]), offset, means)
+        miss = f" in least squares, which misses y by up to {np.abs(missed).max():.2g}"
+        self._warn_if_singular(values, "" if self.interpolates_ else miss)
+
+
+class _Filtered(_KernelModel, Regressor):
+    def _fit_filter(self, X: Array, y: Array, method: spectral.Filter, t: float) -> None:
+        values, vectors, means = self._decompose(X)
+        offset, n = float(y.mean()) * self.fit_intercept, len(y)
+        self._keep(
+            vectors @ (method.phi(values / n, t) * ((y - offset) @ vectors)) / n, offset, means
+        )
+
+
+class KernelSpectralRegressor(_Filtered):
+    """f = Σ_i a_i k(·, x_i),  with  a = φ_t(K / N) y / N.
+
+    `filter` and `t` are as in `SpectralRegressor`, and the rest as in `KernelInterpolator`.
+    """
+
+    def __init__(
+        self,
+        kernel: kernels.KernelLike = "rbf",
+        filter: spectral.FilterLike = "ridge",
+        t: float = 1000.0,
+        *,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.filter = filter
+        self.t = t
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+
+    def _fit(self, X: Matrix, y: Array) -> None:
+        self._fit_filter(X, y, spectral.as_filter(self.filter), check.as_positive(self.t, "t"))
+
+
+class KernelRidgeRegressor(_Filtered):
+    """min Σ (y_i - f(x_i) - c)² + alpha ‖f‖_H²: the ridge filter at t = N / alpha.
+
+    Unlike scikit-learn's `KernelRidge` it has an intercept. The other parameters are those
+    of `KernelInterpolator`.
+    """
+
+    def __init__(
+        self,
+        kernel: kernels.KernelLike = "rbf",
+        alpha: float = 1.0,
+        *,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.alpha = alpha
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+
+    def _fit(self, X: Matrix, y: Array) -> None:
+        self._fit_filter(X, y, spectral.Ridge(), len(y) / check.as_positive(self.alpha, "alpha"))
+
+
+class _KernelClassifier(_KernelModel, Classifier):
+    def _fit_linear(
+        self, X: Array, signs: Array, linear: MaxMarginClassifier | SquaredHingeSVC
+    ) -> Array:
+        """Fit `linear` on features whose Gram matrix is K, and return K's eigenvalues."""
+        values, vectors, means = self._decompose(X)
+        roots, vectors = np.sqrt(values[values > 0]), vectors[:, values > 0]
+        linear._fit(vectors * roots if roots.size else np.zeros((len(X), 1)), signs)
+        self.solutions_, self.support_ = linear.solutions_, linear.support_
+        self._keep(linear.coef_[:, : roots.size] / roots @ vectors.T, linear.intercept_, means)
+        return values
+
+
+class KernelMaxMarginClassifier(_Exact, _KernelClassifier):
+    """min ‖f‖_H  subject to  y_i (f(x_i) + c) >= 1: the hard-margin kernel SVM.
+
+    The parameters are those of `KernelInterpolator`. It treats classes and data that cannot be
+    separated as `MaxMarginClassifier` does, and has `dual_coef_` in place of `coef_`.
+    """
+
+    def _fit(self, X: Matrix, signs: Array) -> None:
+        linear = MaxMarginClassifier(
+            fit_intercept=self.fit_intercept, on_infeasible=self.on_infeasible
+        )
+        self._warn_if_singular(self._fit_linear(X, signs, linear))
+        self.separable_ = linear.separable_
+
+
+class KernelSquaredHingeSVC(_KernelClassifier):
+    """min ‖f‖_H² / 2 + C Σ (1 - y_i (f(x_i) + c))₊².
+
+    `C` is as in `SquaredHingeSVC`, and the rest as in `KernelInterpolator`.
+    """
+
+    def __init__(
+        self,
+        kernel: kernels.KernelLike = "rbf",
+        C: float = 1.0,
+        *,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+
+    def _fit(self, X: Matrix, signs: Array) -> None:
+        self._fit_linear(X, signs, SquaredHingeSVC(self.C, fit_intercept=self.fit_intercept))

@@ -1,0 +1,99 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import interpolants as ip
+from interpolants import estimators, kernels
+from interpolants.estimators import InfeasibleWarning, MaxMarginClassifier, MinNormRegressor
+from oracles import QS, gaussian, norm
+
+ESTIMATORS = [getattr(estimators, name)() for name in estimators.__all__ if "Warning" not in name]
+VARIANTS = [MinNormRegressor(q=1), MaxMarginClassifier(q=1.5), kernels.RandomReLUFeatures()]
+
+
+@pytest.mark.filterwarnings("ignore::interpolants.estimators.InfeasibleWarning")
+@pytest.mark.filterwarnings("ignore::interpolants.estimators.SingularKernelWarning")
+@parametrize_with_checks(ESTIMATORS + VARIANTS)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_grid_search_over_q_on_a_frame_with_string_labels():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(["ash", "birch", "cedar"], 20)
+    frame = pd.DataFrame(rng.standard_normal((60, 500))).add_prefix("gene")
+    frame.iloc[:, :3] += 6 * (labels[:, None] == np.unique(labels))
+    pipeline = make_pipeline(StandardScaler(), MaxMarginClassifier())
+    search = GridSearchCV(pipeline, {"maxmarginclassifier__q": [1, 2, np.inf]}, cv=3).fit(
+        frame, labels
+    )
+    assert search.best_params_ == {"maxmarginclassifier__q": 1}  # the signal is sparse
+    restored = pickle.loads(pickle.dumps(search.best_estimator_))
+    np.testing.assert_array_equal(restored.predict(frame), labels)
+    assert restored[-1].separable_
+    assert restored[-1].coef_.shape == (3, 500)
+
+
+@pytest.mark.parametrize("q", QS)
+def test_least_squares_of_least_norm(q):
+    X, y = gaussian(40, 3)
+    ordinary = np.linalg.lstsq(np.column_stack([X, np.ones(40)]), y)[0]
+    with pytest.warns(InfeasibleWarning, match="cannot be interpolated"):
+        fit = MinNormRegressor(q).fit(np.hstack([X, X]), y)
+    assert not fit.interpolates_
+    np.testing.assert_allclose(fit.coef_[:3] + fit.coef_[3:], ordinary[:3], atol=1e-9)
+    assert fit.intercept_ == pytest.approx(ordinary[3])
+    assert norm(fit.coef_, q) == pytest.approx(norm(np.tile(ordinary[:3], 2) / 2, q))
+    with pytest.raises(ip.InfeasibleError):
+        MinNormRegressor(q, on_infeasible="raise").fit(X, y)
+
+
+@pytest.mark.parametrize("q", QS)
+def test_clashing_rows_are_averaged(q):
+    X, y = gaussian(10, 50)
+    with pytest.warns(InfeasibleWarning):
+        fit = MinNormRegressor(q).fit(np.vstack([X, X[0]]), np.append(y, y[0] + 2))
+    expected = ip.min_norm(X, y + np.eye(10)[0], q, fit_intercept=True)
+    np.testing.assert_allclose(fit.coef_, expected.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [40, 2000])
+@pytest.mark.parametrize("q", QS)
+def test_inseparable_data_minimises_the_squared_hinge(q, n):
+    X, scores = gaussian(n, 3)
+    y = np.sign(scores)
+    rows = y[:, None] * np.column_stack([X, np.ones(n)])
+
+    def loss(b):
+        hinge = np.maximum(1 - rows @ b, 0)
+        return hinge @ hinge / n, -2 * hinge @ rows / n
+
+    expected = minimize(loss, np.zeros(4), jac=True, tol=1e-12).x
+    with pytest.warns(InfeasibleWarning, match="cannot be separated"):
+        fit = MaxMarginClassifier(q).fit(X, y)
+    assert not fit.separable_
+    np.testing.assert_allclose(np.append(fit.coef_, fit.intercept_), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("q", QS)
+def test_a_point_with_both_labels_scores_zero_and_the_rest_keep_their_margin(q):
+    # b₀ = 0 is forced, and b₁ + 2 b₂ >= 1 is then met at the least norm.
+    X, y = [[1, 0, 0], [1, 0, 0], [5, 1, 2]], [1, -1, 1]
+    with pytest.warns(InfeasibleWarning):
+        fit = MaxMarginClassifier(q, fit_intercept=False).fit(X, y)
+    np.testing.assert_allclose(fit.coef_[0], [0, *ip.min_norm([[1, 2]], [1], q).coef], atol=1e-6)
+
+
+def test_bad_parameters_are_named_at_fit():
+    X, y = gaussian(5, 20)
+    with pytest.raises(ValueError, match="q must lie"):
+        MinNormRegressor(q=0.5).fit(X, y)
+    with pytest.raises(ValueError, match="on_infeasible must be one of"):
+        MinNormRegressor(on_infeasible="ignore").fit(X, y)
