@@ -1,18 +1,106 @@
 """Figures. Each function draws on the Axes that it is given, and returns it."""
 
 import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from interpolants_solvers import _validation as check
+from interpolants_solvers._norms import conjugate, lq_norm
+from interpolants_solvers._system import warn
+from interpolants_solvers._types import MatrixLike
+
 from .verify import Check, Panel, Result
 
-__all__ = ["claim_figure", "panel"]
+__all__ = ["claim_figure", "curves", "dual_ball", "panel"]
 
+_SYMBOLS = {"n": "N"}
 _MARKERS = "osD^vP"
 # An error of exactly 0 has no place on a logarithmic axis, so it is drawn here.
 _FLOOR = 1e-17
+
+
+def curves(
+    table: pd.DataFrame,
+    x: str,
+    y: str | Sequence[str] = "excess_risk",
+    *,
+    by: str | None = None,
+    theory: Callable[..., float] | None = None,
+    median: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Mean ± two standard errors of y against x, over a sweep's repetitions.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `experiments.sweep`. Failed fits are left out, with a warning.
+    x : str
+    y : str or list of str
+        One curve for each column.
+    by : str, optional
+        One curve for each value of this column. Every other parameter must be fixed.
+    theory : callable, optional
+        theory(x), or theory(x, by), is drawn dashed.
+    median : bool
+        Draw the median and the quartiles instead, for risks whose mean may be infinite.
+    ax : Axes, optional
+    """
+    columns, keys = [y] if isinstance(y, str) else list(y), [x] if by is None else [x, by]
+    for name in (*keys, *columns):
+        check.require_choice(name, "column", tuple(table.columns))
+    if "repetition" in table and table.duplicated([*keys, "repetition"]).any():
+        raise ValueError(
+            f"Several settings share each value of {' and '.join(keys)}, and would be averaged. "
+            "Select one with table.query(...), or name the other parameter in by=."
+        )
+    if missing := int(table[columns].isna().any(axis=1).sum()):
+        warn(f"{missing} of {len(table)} rows have no value, and are left out.", UserWarning)
+    ax = _axes(ax)
+    groups: Any = [(None, table)] if by is None else table.groupby(by, sort=False, dropna=False)
+    for level, rows in groups:
+        for column in columns:
+            values = rows.groupby(x)[column]
+            centre = values.median() if median else values.mean()
+            band = centre - 2 * values.sem(), centre + 2 * values.sem()
+            if median:
+                band = values.quantile(0.25), values.quantile(0.75)
+            names = [] if by is None else [_name(by, level)]
+            label = ", ".join(names + [_label(column)] * (len(columns) > 1)) or "simulated"
+            (line,) = ax.plot(centre.index, centre, "o-", markersize=3.5, label=label)
+            ax.fill_between(centre.index, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+            if theory is not None and column == columns[0]:
+                predicted = [theory(v) if by is None else theory(v, level) for v in centre.index]
+                ax.plot(centre.index, predicted, "k--", linewidth=1.1)
+    if theory is not None:
+        ax.lines[-len(columns)].set_label("theory")
+    ax.set(xlabel=_label(x), ylabel=_label(columns[0]) if len(columns) == 1 else "")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def dual_ball(X_tail: MatrixLike, q: float, width: float, ax: Axes | None = None) -> Axes:
+    """The curve ‖X_tail'λ‖_q' = width, for two rows, beside the unit circle.
+
+    At width = ℓ_*, the Dvoretzky–Milman theorem says that they nearly coincide.
+    """
+    matrix = check.as_matrix(X_tail, "X_tail")
+    if matrix.shape[0] != 2:
+        raise ValueError(f"X_tail must have two rows to be drawn; it has {matrix.shape[0]}.")
+    dual_q, angles = conjugate(check.as_exponent(q)), np.linspace(0, 2 * np.pi, 721)
+    circle = np.array([np.cos(angles), np.sin(angles)])
+    norms = np.array([lq_norm(direction @ matrix, dual_q) for direction in circle.T])
+    ax = _axes(ax)
+    ax.fill(*circle * check.as_positive(width, "width") / norms, alpha=0.45, label="dual ball")
+    ax.plot(*circle, "k--", linewidth=1.1, label="unit circle")
+    ax.set(aspect="equal", xlabel="λ₁", ylabel="λ₂")
+    ax.legend(fontsize="small", loc="center")
+    return ax
 
 
 def panel(data: Panel, ax: Axes | None = None) -> Axes:
@@ -62,6 +150,16 @@ def _errors(checks: list[Check], ax: Axes) -> None:
     ax.set(xscale="log", xlabel=f"relative error (0 is drawn at {_FLOOR:g})")
     ax.invert_yaxis()
     ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=2)
+
+
+def _label(column: str) -> str:
+    return _SYMBOLS.get(column, column.replace("_", " "))
+
+
+def _name(column: str, level: object) -> str:
+    if isinstance(level, str):
+        return level
+    return f"{_label(column)} = {format(level, 'g' if isinstance(level, float) else '')}"
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -1,0 +1,6 @@
+"""Reproducible sweeps over models and real data, and their result files."""
+
+from ._dataset import Dataset
+from ._sweep import load, sweep
+
+__all__ = ["Dataset", "load", "sweep"]

@@ -1,0 +1,262 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import interpolants as ip
+from interpolants import covariance, experiments, models, plots, theory
+from interpolants.experiments import _repetition
+
+GRID = {"n": [8, 12], "p": [30, 60], "q": [1, 1.5, np.inf]}
+
+
+def model(p):
+    return models.RegressionModel(covariance.spiked(p, [9.0]), [0.5], noise_std=0.5)
+
+
+def sweep(grid=GRID, repetitions=3, source=model, **options):
+    return experiments.sweep(source, grid, repetitions, **options)
+
+
+def assert_identical(left, right):
+    assert_frame_equal(left.reset_index(drop=True), right.reset_index(drop=True), check_exact=True)
+
+
+def test_the_mean_risk_is_the_exact_one_on_both_sides_of_p_equals_n():
+    def isotropic(p):
+        return models.RegressionModel(covariance.isotropic(p), [1.0])
+
+    table = sweep({"n": 20, "p": [5, 60]}, 400, isotropic)
+    risks = table.groupby("p")["excess_risk"]
+    assert (abs(risks.mean() - [5 / 14, 2 / 3 + 20 / 39]) < 4 * risks.sem()).all()
+    assert (table["exact_fit"] == (table["p"] > 20)).all()
+    assert table.query("exact_fit")["train_error"].max() < 1e-20
+
+
+def test_draws_are_shared_across_q():
+    # With a square X the interpolant is unique, so equal draws give equal risks.
+    table = sweep({"n": 6, "p": 6, "q": [1, 2]}).pivot(
+        index="repetition", columns="q", values="excess_risk"
+    )
+    np.testing.assert_allclose(table[1], table[2])
+    assert table[1].is_unique
+
+
+def test_results_depend_on_the_seed_alone():
+    table, order = sweep(), ["n", "p", "q", "repetition"]
+    assert_identical(sweep(n_jobs=2), table)
+    shuffled = sweep({"q": [np.inf, 1.5, 1], "p": [60, 30], "n": [12, 8]})
+    assert_identical(shuffled.sort_values(order)[table.columns], table)
+    assert_identical(sweep({**GRID, "n": 12}, 2), table.query("n == 12 and repetition < 2"))
+    assert not np.isin(sweep(seed=1)["value"], table["value"]).any()
+
+
+def test_dask_gives_the_same_table(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 2,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        with joblib.parallel_config(backend="dask"):
+            table = sweep(out=tmp_path / "rows.jsonl")
+        loaded = client.run(
+            lambda: "interpolants.experiments._repetition" in __import__("sys").modules
+        )
+    assert any(loaded.values())
+    assert_identical(table, sweep())
+
+
+def test_blas_is_held_to_one_thread_and_then_released(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, error = [], _repetition._error
+    monkeypatch.setattr(_repetition, "_error", lambda *a: seen.append(threads()) or error(*a))
+    with threadpool_limits(2):
+        before = threads()
+        sweep({"n": 5, "p": 9}, 1)
+        assert (seen, threads()) == ([{1}], before)
+
+
+def test_failed_and_unconverged_fits_stay_as_rows():
+    with pytest.warns(ip.ConvergenceWarning, match="3 of 4 fits did not converge"):
+        table = sweep({"n": 10, "p": [5, 90], "q": [1, 2]}, 1, on_infeasible="fail", max_iter=2)
+    assert table["status"].tolist() == ["failed", "failed", "max_iter", "converged"]
+    assert table["reason"][0].startswith("InfeasibleError: No coefficients interpolate")
+    assert table["excess_risk"].isna().tolist() == [True, True, False, False]
+
+
+def test_head_terms_add_up():
+    table = sweep(head=[0])
+    np.testing.assert_allclose(table["head_error"] + table["tail_energy"], table["excess_risk"])
+    flips = models.LabelFlipModel(covariance.spiked(40, [9.0]), [1.0], 0.1)
+    table = sweep({"n": [10, 200]}, 2, flips, head=[0])
+    np.testing.assert_allclose(table["tail_effect"] + table["head_error"], table["risk"] - 0.1)
+    assert table["exact_fit"].tolist() == [True, True, False, False]
+
+
+def test_real_data_is_tested_on_clean_rows_that_training_never_saw():
+    labels = np.array(["no", "yes"] * 15)
+    X = np.column_stack([np.where(labels == "yes", 50.0, -50.0), np.eye(30)])
+
+    def data(noise):
+        return experiments.Dataset(X, labels, "classification", label_noise=noise)
+
+    table = sweep({"n": 20, "noise": [0, 0.1]}, 5, data)
+    assert (table[["train_error", "test_error"]] == 0).all(axis=None)
+    assert table.query("noise > 0")["value"].median() > 1 > table.query("noise == 0")["value"].max()
+    memorised = sweep({"n": 20}, 2, experiments.Dataset(np.eye(30), np.ones(30)))
+    np.testing.assert_allclose(memorised["test_error"], 1)
+
+
+def test_resuming_from_any_torn_point_gives_the_same_table(tmp_path):
+    path, grid = tmp_path / "new" / "rows.jsonl", {**GRID, "n": 8, "p": 30}
+    table = sweep(grid, out=path)
+    whole = path.read_bytes()
+    header = whole.index(b"\n") + 1
+    for size in (
+        0,
+        20,
+        header - 1,
+        header,
+        header + 9,
+        len(whole) // 2,
+        len(whole) - 1,
+        len(whole),
+    ):
+        path.write_bytes(whole[:size])
+        assert_identical(sweep(grid, out=path), table)
+        assert path.read_bytes() == whole
+    assert_identical(experiments.load(path), table)
+
+
+def test_finished_work_is_not_repeated(tmp_path, monkeypatch):
+    table = sweep(out=tmp_path / "rows")
+    monkeypatch.setattr(_repetition, "run", None)
+    assert_identical(sweep(out=tmp_path / "rows"), table)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_resuming_after_kill_9(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    script = f"from test_sweep import sweep; sweep(repetitions=30, out={str(path)!r})"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent) as process:
+        while process.poll() is None and not (path.exists() and path.read_bytes().count(b"\n") > 9):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGKILL)
+    assert 0 < len(experiments.load(path)) < 360
+    assert_identical(sweep(repetitions=30, out=path), sweep(repetitions=30))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"seed": 1}, "seed"),
+        ({"repetitions": 2}, "repetitions"),
+        ({"grid": {"n": 8, "p": 30, "q": 1.5}}, "grid"),
+        (
+            {"source": lambda p: models.RegressionModel(covariance.spiked(p, [9.0]), [0.5], 0.6)},
+            "sources",
+        ),
+        (
+            {"source": lambda p: models.RegressionModel(covariance.spiked(p, [8.0]), [0.5], 0.5)},
+            "sources",
+        ),
+        ({"fit_intercept": True}, "fit_intercept"),
+        ({"head": [0]}, "head"),
+    ],
+)
+def test_another_sweeps_file_is_refused_and_untouched(change, named, tmp_path):
+    options = {"grid": {"n": 8, "p": 30}, "repetitions": 1, "out": tmp_path / "rows"}
+    sweep(**options)
+    before = options["out"].read_bytes() + b'{"torn'
+    options["out"].write_bytes(before)
+    with pytest.raises(ValueError, match=f"different sweep: it differs in {named}\\."):
+        sweep(**options | change)
+    assert options["out"].read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: "my notes", "not a sweep's result file"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2"),
+        (lambda text: text.replace("\n", "\n???\n", 1), "Line 2 .* is damaged"),
+    ],
+)
+def test_foreign_and_damaged_files_are_refused(damage, message, tmp_path):
+    path = tmp_path / "rows"
+    sweep({"n": 8, "p": 30}, out=path)
+    path.write_text(text := damage(path.read_text()))
+    with pytest.raises(ValueError, match=message):
+        sweep({"n": 8, "p": 30}, out=path)
+    assert path.read_text() == text
+
+
+def test_a_stored_file_of_version_1_opens_and_resumes(tmp_path):
+    stored = Path(__file__).parent / "data/sweep_v1.jsonl"
+    header, *rows = stored.read_text().splitlines(keepends=True)
+    table = experiments.load(stored)
+    assert sorted(table["value"]) == sorted(json.loads(row)["value"] for row in rows)
+    (tmp_path / "rows").write_text(header + "".join(rows[:2]))
+    resumed = sweep({"n": 8, "p": 30, "q": [1, np.inf]}, 2, out=tmp_path / "rows")
+    np.testing.assert_allclose(resumed["value"], table["value"], rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"grid": {"p": 9}}, "the key 'n'"),
+        ({"grid": {"n": [], "p": 9}}, "is empty"),
+        ({"grid": {"n": 2.5, "p": 9}}, "n must be an integer"),
+        ({"grid": {"n": 3, "p": [[9]]}}, "numbers, strings or None"),
+        ({"source": model(9)}, "a fixed source would ignore"),
+        ({"source": lambda p, q: model(p)}, "cannot depend on q"),
+        ({"source": lambda p: p}, "must be a model or a Dataset"),
+        ({"source": lambda gap: model(9), "grid": {"n": 3, "gap": 1}}, "name of a result column"),
+        ({"source": experiments.Dataset(np.eye(3), [1, 2, 3]), "grid": {"n": 3}}, "no test rows"),
+    ],
+)
+def test_bad_sweeps(options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        sweep(**options)
+
+
+def test_curves_show_means_bands_and_theory():
+    table = pd.DataFrame({"n": [1, 1, 2, 2], "repetition": [0, 1] * 2, "excess_risk": [1, 3, 5, 5]})
+    ax = plots.curves(table, "n", theory=lambda n: 10 * n)
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[2, 5], [10, 20]]
+    assert {0, 4} <= set(ax.collections[0].get_paths()[0].vertices[:, 1])
+    assert [text.get_text() for text in ax.get_legend().texts] == ["simulated", "theory"]
+
+
+def test_curves_refuse_to_average_over_a_parameter():
+    table = sweep({**GRID, "p": 60})
+    with pytest.raises(ValueError, match="would be averaged"):
+        plots.curves(table, "n")
+    ax = plots.curves(
+        table, "n", by="q", theory=lambda n, q: theory.predict_risk(model(60), n, q).excess_risk
+    )
+    assert [text.get_text() for text in ax.get_legend().texts] == [
+        "q = 1",
+        "q = 1.5",
+        "q = inf",
+        "theory",
+    ]
+
+
+def test_the_dual_ball_of_the_identity_is_the_unit_ball():
+    corners = plots.dual_ball(np.eye(2), 1, width=2).patches[0].get_xy()
+    np.testing.assert_allclose(np.abs(corners).max(axis=1), 2)
