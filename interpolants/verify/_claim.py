@@ -13,6 +13,8 @@ from ._report import Check, Kind, Panel, Series
 
 Task = Literal["regression", "classification"]
 EXPONENTS = (1.0, 1.5, 2.0, 3.0, math.inf)
+# What an exact inequality may miss by, when its sides come from solves certified to 1e-8.
+ROUNDING = 1e-6
 
 _Size = TypeVar("_Size")
 
@@ -102,3 +104,9 @@ def relative_error(found: Array | float, expected: Array | float) -> float:
     """‖found - expected‖₂ / ‖expected‖₂, where 0 / 0 is 0."""
     error, size = np.linalg.norm(found - expected), np.linalg.norm(expected)
     return float(error / size) if size else (math.inf if error else 0.0)
+
+
+def slope(x: Iterable[float], y: Iterable[float]) -> float:
+    """The exponent of the power law that fits y against x."""
+    logs = np.log([list(x), list(y)])
+    return float(np.polyfit(logs[0], logs[1], 1)[0]) if np.isfinite(logs).all() else math.nan

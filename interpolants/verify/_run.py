@@ -13,7 +13,24 @@ from interpolants_solvers._types import MatrixLike
 
 from .._head import as_head
 from .._progress import track
-from . import _back_ends, _duality, _rerm_identity, _subgradient
+from . import (
+    _back_ends,
+    _distortion,
+    _duality,
+    _energy,
+    _feature_learning,
+    _filters,
+    _growth,
+    _pcr,
+    _predicted_risk,
+    _rerm_identity,
+    _sandwich,
+    _saturation,
+    _spectral_rate,
+    _subgradient,
+    _surrogate_distance,
+    _surrogate_objective,
+)
 from ._claim import EXPONENTS, Claim, Instance, Trial
 from ._report import Report, Result
 
@@ -22,8 +39,28 @@ _ALL = (
     _back_ends.CLAIM,
     _rerm_identity.INTERPOLATION,
     _subgradient.CLAIM,
+    _sandwich.DUAL_NORM,
+    _sandwich.OPERATORS,
+    _distortion.WITH_LOAD,
+    _distortion.OTHER_DESIGNS,
+    _surrogate_objective.CLAIM,
+    _surrogate_distance.SQRT_LASSO,
+    _surrogate_distance.GENERAL_Q,
     _duality.MARGIN,
     _rerm_identity.MARGIN,
+    _surrogate_distance.SQUARED_HINGE,
+    _energy.CLAIM,
+    _growth.CLAIM,
+    _predicted_risk.GAUSSIAN,
+    _predicted_risk.UNIVERSALITY,
+    _filters.CLAIM,
+    _spectral_rate.ERROR,
+    _spectral_rate.ORDER,
+    _saturation.SOBOLEV,
+    _saturation.SPIKED,
+    _pcr.IN_SAMPLE,
+    _pcr.OUT_OF_SAMPLE,
+    _feature_learning.CLAIM,
 )
 CLAIMS: Mapping[str, Claim] = MappingProxyType({claim.name: claim for claim in _ALL})
 

@@ -1,0 +1,67 @@
+"""Which networks move their features towards the target."""
+
+import math
+
+import numpy as np
+
+from .. import learning, models
+from ._claim import Claim, Trial, series
+from ._report import Panel
+
+_D, _N, _TOP = 20, 600, 5
+_WIDTHS = (200, 800, 3200)
+
+
+def _measure(trial: Trial) -> None:
+    axes = np.eye(_D)
+    targets = {
+        "single index": models.IndexModel(axes[0], lambda z: (z**2 - 1) / math.sqrt(2), 0.1),
+        "two indices": models.IndexModel(axes[:2], lambda a, b: a * b, 0.1),
+    }
+    aligned, drifting = [], []
+    for task, model in targets.items():
+        (X, y), held_out = model.sample(_N, trial.rng), model.sample(3000, trial.rng)[0]
+        target, errors = model.target(held_out), []
+        learners = {
+            "NTK": learning.NTKGradientFlow(rng=trial.rng),
+            "two-stage": learning.TwoStageNetwork(rng=trial.rng),
+            "mean-field": learning.MeanFieldLangevin(rng=trial.rng),
+        }
+        for name, learner in learners.items():
+            maps = learner.fit(X, y).initial_.activations(held_out), learner.features(held_out)
+            before, after = (learning.alignment(features, target, _TOP) for features in maps)
+            if name == "NTK":
+                trial.at_most(f"{task}, NTK: alignment", after, 0.03)
+            else:
+                trial.at_least(f"{task}, {name}: rise in alignment", after - before, 0.3)
+            errors.append(
+                " to ".join(f"{learning.approximation_error(f, target):.2f}" for f in maps)
+            )
+            if task == "two indices":
+                aligned.append(series(name, [0, 1], [before, after]))
+        wide = (learning.NTKGradientFlow(width, rng=trial.rng).fit(X, y) for width in _WIDTHS)
+        drifts = np.array([learning.kernel_drift(net.initial_, net.network_, X) for net in wide])
+        trial.at_most(
+            f"{task}, NTK: drift at width 3200 over that at 200", drifts[-1] / drifts[0], 0.4
+        )
+        drifting.append(series(task, _WIDTHS, drifts))
+        listed = ", ".join(f"{name} {error}" for name, error in zip(learners, errors, strict=True))
+        trial.notes.append(f"Approximation error, {task}: {listed}. It can fall without alignment.")
+    trial.panels += [
+        Panel(
+            "Two indices, width 200",
+            "share of training",
+            f"alignment with the top {_TOP} eigenvectors",
+            aligned,
+        ),
+        Panel("NTK scaling", "width", "drift of the tangent kernel", drifting, "xy"),
+    ]
+
+
+CLAIM = Claim(
+    "feature-learning",
+    "trend",
+    "Two-stage and mean-field networks align their features with the target; NTK scaling does not.",
+    _measure,
+    slow=True,
+)

@@ -1,0 +1,40 @@
+"""The filters, against the algorithms that they stand for."""
+
+import numpy as np
+from scipy.linalg import expm
+
+from .. import spectral
+from ._claim import Claim, Trial, relative_error
+
+
+def _measure(trial: Trial) -> None:
+    from sklearn.linear_model import Ridge
+
+    t, step = 4.0, 0.1
+    for n, p in trial.size([(30, 60), (60, 30)], [(200, 400), (400, 200)]):
+        X, y = trial.rng.standard_normal((n, p)), trial.rng.standard_normal(n)
+        second, first = X.T @ X / n, y @ X / n
+        descent = np.zeros(p)
+        for _ in range(round(t / step)):
+            descent -= step * (second @ descent - first)
+        # The flow of b' = first - second b is linear in (b, 1).
+        generator = np.block([[-second, first[:, None]], [np.zeros((1, p + 1))]])
+        _, values, vectors = np.linalg.svd(X, full_matrices=False)
+        leading = vectors[values**2 / n >= 2 / t]
+        ridge = Ridge(alpha=n / t, fit_intercept=False).fit(X, y).coef_
+        routes = {
+            "ridge against scikit-learn": (spectral.Ridge(), ridge),
+            "flow against its ODE": (spectral.GradientFlow(), expm(t * generator)[:p, p]),
+            "descent against 40 updates": (spectral.GradientDescent(step), descent),
+            "PCR against least squares": (
+                spectral.PCR(2),
+                np.linalg.lstsq(X @ leading.T, y)[0] @ leading,
+            ),
+        }
+        spectrum = spectral.SampleSpectrum(X)
+        for name, (method, expected) in routes.items():
+            found = spectrum.path(y, [t], method)[0][0]
+            trial.at_most(f"{n} x {p}: {name}", relative_error(found, expected), 1e-10)
+
+
+CLAIM = Claim("filters", "identity", "Each filter gives what its algorithm gives.", _measure)

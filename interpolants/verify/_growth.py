@@ -1,0 +1,43 @@
+"""The growth of the RERM's loss above its tangent, which makes the talk's r_Q zero."""
+
+import numpy as np
+
+from .. import fsd, geometry
+from ._claim import Claim, Trial, series
+from ._report import Panel
+
+# The excess is a difference of losses, each good to about 1e-10.
+_SLACK = 1e-5
+
+
+def _measure(trial: Trial) -> None:
+    data, lines = trial.instance(), []
+    X_head = data.X[:, data.head]
+    base, lengths = np.linalg.lstsq(X_head, data.y)[0], np.geomspace(0.1, 10, 7)
+    for q in (2.0, 3.0, 4.0):
+        rerm, constant = fsd.RERM(*data, q), fsd.bregman_constant(q)
+        high = geometry.sandwich(data.X_tail, q, trial.rng, starts=0).certified[1]
+        loss, gradient = rerm.loss(base), rerm.loss_subgradient(base)
+        rows = []
+        for length in lengths:
+            step = trial.rng.standard_normal(base.size)
+            step *= length * np.linalg.norm(data.y) / np.linalg.norm(X_head @ step)
+            excess = rerm.loss(base + step) - loss - gradient @ step
+            moved = rerm.operator(X_head @ step).value, np.linalg.norm(X_head @ step) / high
+            rows.append(excess / (constant * np.array(moved) ** q))
+        absorbed, euclidean = np.transpose(rows)
+        trial.at_least(f"q={q:g}: excess / c_q ‖A[X_J Δ]‖_q^q", absorbed.min(), 1 - _SLACK)
+        trial.at_least(f"q={q:g}: excess / c_q (‖X_J Δ‖₂ / M)^q", euclidean.min(), 1 - _SLACK)
+        lines.append(series(f"q = {q:g}", lengths, absorbed))
+    lines.append(series("the bound", lengths, np.ones(lengths.size), "theory"))
+    ylabel = "excess loss / c_q ‖A[X_J Δ]‖_q^q"
+    trial.panels.append(Panel("Growth above the tangent", "‖X_J Δ‖₂ / ‖y‖₂", ylabel, lines, "xy"))
+
+
+CLAIM = Claim(
+    "growth",
+    "inequality",
+    "For q >= 2 the loss exceeds its tangent by c_q (‖X_J Δ‖₂ / M)^q at a step Δ.",
+    _measure,
+    task="regression",
+)

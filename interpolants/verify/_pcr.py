@@ -1,0 +1,84 @@
+"""Evidence on the talk's conjecture that PCR is the best spectral method."""
+
+import numpy as np
+
+from interpolants_solvers._types import Array
+
+from .. import covariance, models, spectral
+from ._claim import Claim, Trial, series
+from ._report import Panel
+
+
+def _in_sample(trial: Trial) -> None:
+    n, ts, lines = 40, np.geomspace(0.3, 300, 19), []
+    values = spectral.SampleSpectrum(trial.rng.standard_normal((n, 30)) / np.arange(1, 31)).values
+    energies = values * 10 ** trial.rng.uniform(-4, 4, (200, 1)) * trial.rng.random((200, 30)) ** 8
+
+    def risks(method: spectral.Filter, t: float) -> Array:
+        psi = method.psi(values, t)
+        return np.asarray(energies @ psi**2 + np.sum((1 - psi) ** 2) / n)
+
+    # Each PCR keeps the components that the other method fits by half or more.
+    for name, method, half in (
+        ("ridge", spectral.Ridge(), 1.0),
+        ("gradient flow", spectral.GradientFlow(), np.log(2)),
+    ):
+        worst = [(risks(spectral.PCR(half), t) / risks(method, t)).max() for t in ts]
+        trial.at_most(f"PCR's in-sample risk over that of {name}", max(worst), 4)
+        lines.append(series(f"against {name}", ts, worst))
+    lines.append(series("the bound", ts, [4] * ts.size, "theory"))
+    trial.panels.append(Panel("Worst of 200 signals", "t", "ratio of in-sample risks", lines, "x"))
+
+
+def _out_of_sample(trial: Trial) -> None:
+    n, p, ts = 200, trial.size(200, 1000), np.geomspace(1, 1e4, 60)
+    for name, cov in (
+        ("j^-2", covariance.power_law(p, 2)),
+        ("exp(-j/8)", covariance.exponential(p, 1 / 8)),
+    ):
+        model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
+        pcr, flow = (errors.min() for errors in _errors(trial, model, n, ts))
+        trial.at_most(f"{name}: tuned error of PCR over the flow's", pcr / flow, 1.5)
+
+    # Ten eigenvalues 1% above the threshold b / t: the sample puts half of them below it.
+    model = models.RegressionModel(np.ones(10), np.full(10, 10**-0.5), 0.01)
+    ts, lines = 0.5 * np.array([0.6, 0.8, 0.95, 1.01, 1.1, 1.25, 1.5, 2, 3]), []
+    for method, errors in zip(("pcr", "gradient_flow"), _errors(trial, model, n, ts), strict=True):
+        rates, name = (
+            np.array([spectral.rate(model, n, t, method).value for t in ts]),
+            method.replace("_", " "),
+        )
+        ratio = errors[3] / rates[3]
+        if method == "pcr":
+            trial.at_least("no spectral gap: error / r for PCR, where r fails", ratio, 100)
+        else:
+            trial.at_most("no spectral gap: error / r for the flow", ratio, 1.4)
+        lines += [
+            series(f"{name}, error", ts / 0.5, errors, group=name),
+            series(f"{name}, r", ts / 0.5, rates, "theory", name),
+        ]
+    trial.notes.append("This is evidence only: the conjecture for tuned errors is open.")
+    trial.panels.append(
+        Panel("Ten equal eigenvalues", "eigenvalue / threshold", "RMS error", lines, "y")
+    )
+
+
+def _errors(trial: Trial, model: models.RegressionModel, n: int, ts: Array) -> Array:
+    """The RMS errors of PCR and of gradient flow, at each t."""
+    samples = (spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12))
+    risks = [[s.expected_risk(model, ts, m) for m in ("pcr", "gradient_flow")] for s in samples]
+    return np.asarray(np.sqrt(np.mean(risks, axis=0)))
+
+
+IN_SAMPLE = Claim(
+    "pcr-in-sample",
+    "inequality",
+    "Given X, PCR's in-sample risk is at most 4 times that of a monotone filter.",
+    _in_sample,
+)
+OUT_OF_SAMPLE = Claim(
+    "pcr",
+    "trend",
+    "Tuned PCR is near tuned gradient flow, but r misses PCR's error without a spectral gap.",
+    _out_of_sample,
+)

@@ -1,0 +1,64 @@
+"""The rate r: how well it describes the error, and how it orders the methods."""
+
+import numpy as np
+
+from .. import covariance, models, spectral
+from ._claim import Claim, Trial, series
+from ._report import Panel
+
+_METHODS = ("pcr", "gradient_descent", "gradient_flow", "ridge")
+
+
+def _describes_the_error(trial: Trial) -> None:
+    n, p = trial.size((120, 500), (200, 1000))
+    spectra = {
+        "j^-2": covariance.power_law(p, 2),
+        "exp(-j/8)": covariance.exponential(p, 1 / 8),
+        "5 spikes": covariance.spiked(p, [1.0] * 5, 0.01),
+    }
+    for name, cov in spectra.items():
+        model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
+        samples = [spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12)]
+        ts = [t for t in np.geomspace(1, 1e4, 33) if spectral.rate(model, n, t).in_range]
+        ratios, lines = [], []
+        for method in _METHODS:
+            errors = np.sqrt(np.mean([s.expected_risk(model, ts, method) for s in samples], axis=0))
+            ratios.append(errors / [spectral.rate(model, n, t, method).value for t in ts])
+            lines.append(series(method.replace("_", " "), ts, ratios[-1]))
+        trial.at_least(f"{name}: least error / r, over methods and t", np.min(ratios), 0.35)
+        trial.at_most(f"{name}: greatest error / r", np.max(ratios), 2.0)
+        trial.panels.append(Panel(f"Spectrum {name}", "t", "true RMS error / r", lines, "x"))
+
+    flat = models.RegressionModel(covariance.isotropic(10 * n), [0.0])
+    outside, X = spectral.rate(flat, n, 100), flat.sample(n, trial.rng)[0]
+    error = np.sqrt(spectral.SampleSpectrum(X).expected_risk(flat, [100])[0])
+    trial.at_most(
+        "isotropic, flagged out of range: error / r",
+        1 if outside.in_range else error / outside.value,
+        0.2,
+    )
+
+
+def _order(trial: Trial) -> None:
+    p, ts, steps = 200, np.geomspace(1, 1e3, 25), []
+    for decay in (0.5, 1.0, 2.0):
+        model = models.RegressionModel(
+            covariance.power_law(p, decay), trial.rng.standard_normal(p), 0.3
+        )
+        rates = np.array([[spectral.rate(model, 10_000, t, m).value for t in ts] for m in _METHODS])
+        steps.append((rates[:-1] / rates[1:]).max(axis=1))
+    for first, second, ratio in zip(_METHODS, _METHODS[1:], np.max(steps, axis=0), strict=False):
+        trial.at_most(f"greatest r of {first} / r of {second}", ratio, 1 + 1e-12)
+    lines = [
+        series(m.replace("_", " "), ts, r / rates[-1]) for m, r in zip(_METHODS, rates, strict=True)
+    ]
+    trial.panels.append(Panel("Spectrum j^-2", "t", "r / r of ridge", lines, "x"))
+
+
+ERROR = Claim(
+    "rate",
+    "trend",
+    "The error of a spectral method is r up to constants, while the effective dimension is <= N/4.",
+    _describes_the_error,
+)
+ORDER = Claim("rate-order", "inequality", "At every t, r_PCR <= r_GD <= r_GF <= r_ridge.", _order)

@@ -1,0 +1,65 @@
+"""The RERM's objective F against the surrogate's G, draw by draw."""
+
+import math
+
+import numpy as np
+
+from interpolants_solvers._norms import lq_norm
+
+from .. import fsd, geometry, solvers
+from ._claim import ROUNDING, Claim, Trial, series
+from ._report import Panel
+
+
+def _measure(trial: Trial) -> None:
+    data, rows = trial.instance(), []
+    for q in trial.qs:
+        rerm = fsd.RERM(*data, q)
+        found = geometry.sandwich(data.X_tail, q, trial.rng, starts=1)
+        (low, high), width = found.certified, math.sqrt(math.prod(found.attained))
+        head, fitted = (
+            solvers.min_norm(data.X, data.y, q).coef[data.head],
+            rerm.surrogate(width).coef,
+        )
+        others = np.abs(head).max() * trial.rng.standard_normal((4, head.size))
+        points = [head, fitted, *others]
+        # F and G enter through their q-th roots, which also covers q = inf.
+        sizes = np.array([np.linalg.norm(rerm.residual(b)) for b in points])
+        F = np.array([rerm.norm(b) for b in points])
+        G = np.array(
+            [lq_norm(np.append(b, r / width), q) for b, r in zip(points, sizes, strict=True)]
+        )
+        least, most = min(1, width / high), max(1, width / low) if low else math.inf
+        beyond = max(least / (F / G).min(), (F / G).max() / most)
+        trial.at_most(f"q={q:g}: F / G over its certified range", beyond, 1 + ROUNDING)
+        trial.at_most(
+            f"q={q:g}: each minimiser in its own objective",
+            max(F[0] / F[1], G[1] / G[0]),
+            1 + ROUNDING,
+        )
+        # The sharper form uses the tail's stretch at the two minimisers alone.
+        stretch = [
+            width * rerm.operator(rerm.residual(b)).value / (r or 1.0)
+            for b, r in zip(points[:2], sizes, strict=False)
+        ]
+        kappa = max(1, stretch[1]) / min(1, stretch[0] or 1.0)
+        trial.at_most(
+            f"q={q:g}: cost of the other's minimiser, over κ",
+            max(F[1] / F[0], G[0] / G[1]) / kappa,
+            1 + ROUNDING,
+        )
+        rows.append([F[1] / F[0], kappa, most / least])
+    names = ("measured", "bound κ", "bound from certified m and M")
+    x = 1 / np.array(trial.qs)
+    lines = [series(name, x, y) for name, y in zip(names, np.transpose(rows), strict=True)]
+    ylabel = "(F(surrogate's head) / min F)^(1/q)"
+    trial.panels.append(Panel("What the surrogate's head costs", "1 / q", ylabel, lines))
+
+
+CLAIM = Claim(
+    "surrogate-objective",
+    "inequality",
+    "F / G lies in [min(1, L/M), max(1, L/m)]^q, so their minimisers nearly swap.",
+    _measure,
+    task="regression",
+)
