@@ -56,6 +56,7 @@ def calibrate(
     counts: Array, scales: Array, means: Array, q: float, n: int, guess: float = 0.0
 ) -> tuple[float, Moments]:
     """log θ at which the fit has n degrees of freedom, and the moments there."""
+    q = math.inf if q > 1e10 else q  # indistinguishable, and q log θ would lose its digits
 
     def excess(level: float) -> float:
         return math.log(n) - math.log(

@@ -16,7 +16,7 @@ from scipy.linalg import toeplitz
 from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
 from interpolants_solvers._memory import require_memory
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers._types import EPS, Array, Indices
 
 from ._head import as_head
 
@@ -34,8 +34,9 @@ __all__ = [
     "spiked",
 ]
 
-# Asymmetry or a negative eigenvalue of a correlation matrix beyond this is not rounding.
-_ROUNDING = 1e-10
+# Asymmetry or a negative eigenvalue of a correlation matrix beyond this is not rounding: in
+# double precision, and in single.
+_ROUNDING = (1e-10, 1e-5)
 
 
 class Groups(NamedTuple):
@@ -173,7 +174,7 @@ class DenseCovariance(Covariance):
 
     def __init__(self, matrix: ArrayLike) -> None:
         given = dense(check.as_matrix(matrix, "cov"))
-        p = len(given)
+        p, rounding = len(given), _ROUNDING[np.asarray(matrix).dtype == np.float32]
         if given.shape != (p, p):
             raise ValueError(f"cov must be square; its shape is {given.shape}.")
         # Judged as a correlation matrix, so that a large variance cannot hide a fault elsewhere.
@@ -181,36 +182,47 @@ class DenseCovariance(Covariance):
         scales[scales == 0] = scales.max() or 1.0
         scaled = given / np.outer(scales, scales)
         i, j = np.unravel_index(np.abs(scaled - scaled.T).argmax(), (p, p))
-        if abs(scaled[i, j] - scaled[j, i]) > _ROUNDING:
+        if abs(scaled[i, j] - scaled[j, i]) > rounding:
             raise ValueError(
                 f"cov is not symmetric: cov[{i}, {j}] is {given[i, j]}, "
                 f"but cov[{j}, {i}] is {given[j, i]}."
             )
-        extremes = np.linalg.eigvalsh(scaled)[[0, -1]]
-        if extremes[0] < -_ROUNDING * max(extremes[1], 1.0):
+        values, vectors = np.linalg.eigh(scaled)
+        if values[0] < -rounding * max(values[-1], 1.0):
             raise ValueError(
                 "cov is not positive semidefinite: scaled to a unit diagonal, "
-                f"it has the eigenvalue {extremes[0]:.3g}."
+                f"it has the eigenvalue {values[0]:.3g}."
             )
+        # Σ = factor factor'. The root of a rounding error would add a feature of size 1e-8.
+        real = values > max(8 * p * EPS * values[-1], -2 * values[0])
+        self._factor = scales[:, None] * vectors[:, real] * np.sqrt(values[real])
         self.matrix: Array = (given + given.T) / 2
+        if values[0] < -_ROUNDING[0]:  # so that its blocks pass as double precision
+            self.matrix = self._factor @ self._factor.T
         self.variances = Groups(self.matrix.diagonal().copy(), np.ones(p, dtype=np.intp))
 
     @cached_property
-    def _eigen(self) -> tuple[Array, Array]:
-        values, vectors = np.linalg.eigh(self.matrix)
-        return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
+    def _svd(self) -> tuple[Array, Array, Array]:
+        left, values, right = np.linalg.svd(self._factor)
+        return left, values, right
+
+    @property
+    def eigenvectors(self) -> Array:
+        """One a column, in the order of `spectrum`."""
+        return self._svd[0]
 
     @cached_property
     def _root(self) -> Array:
-        values, vectors = self._eigen
-        return np.asarray(vectors * np.sqrt(values) @ vectors.T)
+        left, values, right = self._svd  # the factor, turned until it is symmetric
+        return np.asarray(left[:, : values.size] @ (self._factor @ right.T).T)
 
     @property
     def spectrum(self) -> Groups:
-        return Groups(self._eigen[0], self.variances.counts)
+        values = self._svd[1] ** 2
+        return Groups(np.pad(values, (0, self.dim - values.size)), self.variances.counts)
 
     def to_eigenbasis(self, v: Array) -> Array:
-        return v @ self._eigen[1]
+        return v @ self.eigenvectors
 
     def apply_root(self, rows: Array) -> Array:
         return rows @ self._root
@@ -238,7 +250,7 @@ def as_covariance(cov: CovarianceLike) -> Covariance:
     diagonal = array.diagonal()
     if np.count_nonzero(array) == np.count_nonzero(diagonal) and (diagonal >= 0).all():
         return DiagonalCovariance(diagonal)
-    return DenseCovariance(array)
+    return DenseCovariance(cov)
 
 
 def isotropic(p: int, variance: float = 1.0) -> GroupedCovariance:

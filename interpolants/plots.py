@@ -99,7 +99,7 @@ def dual_ball(X_tail: MatrixLike, q: float, width: float, ax: Axes | None = None
     ax.fill(*circle * check.as_positive(width, "width") / norms, alpha=0.45, label="dual ball")
     ax.plot(*circle, "k--", linewidth=1.1, label="unit circle")
     ax.set(aspect="equal", xlabel="λ₁", ylabel="λ₂")
-    ax.legend(fontsize="small", loc="center")
+    ax.legend(fontsize="small", loc="upper right")
     return ax
 
 

@@ -46,3 +46,19 @@ def test_bad_covariances(cov, message):
 def test_bad_counts():
     with pytest.raises(ValueError, match=r"counts\[1\] is 2.5"):
         covariance.GroupedCovariance([(1, 2), (1, 2.5)])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_singular_covariance_has_a_root_of_the_same_rank(dtype):
+    factor = np.random.default_rng(0).standard_normal((60, 10)).astype(dtype)
+    cov = covariance.as_covariance(factor @ factor.T)
+    assert np.linalg.matrix_rank(cov.apply_root(np.eye(60))) == 10
+    assert np.count_nonzero(cov.tail([0]).spectrum.values) == 10
+
+
+def test_small_variances_survive_beside_huge_ones():
+    scales, correlation = np.array([1, 1e9, 1, 1, 1e9]), 0.5**LAGS
+    cov = covariance.as_covariance(correlation * np.outer(scales, scales))
+    rows = cov.apply_root(np.eye(5)) / scales
+    np.testing.assert_allclose(rows.T @ rows, correlation, atol=1e-12)
+    assert cov.norm(1 / scales) ** 2 == pytest.approx(correlation.sum())

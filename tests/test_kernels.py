@@ -1,6 +1,8 @@
+import warnings
+
 import numpy as np
 import pytest
-from sklearn.datasets import make_circles
+from sklearn.datasets import load_wine, make_circles
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
@@ -126,3 +128,18 @@ def test_a_kernel_matrix_too_large_points_elsewhere(monkeypatch):
 def test_bad_kernels(kernel, message):
     with pytest.raises(ValueError, match=message):
         est.KernelRidgeRegressor(kernel).fit(X, y)
+
+
+def test_a_filter_does_not_invert_the_rounding_of_an_unscaled_kernel():
+    points, target = load_wine(return_X_y=True)
+    with pytest.warns(est.SingularKernelWarning, match="need scaling"):
+        assert est.KernelRidgeRegressor("poly").fit(points, target).score(points, target) > 0.95
+
+
+@pytest.mark.parametrize("n", range(4, 16))
+def test_interpolates_tells_the_truth_as_the_kernel_turns_singular(n):
+    points, target = np.linspace(-1, 1, n)[:, None] / 2, (-1.0) ** np.arange(n)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit = est.KernelInterpolator().fit(points, target)
+    assert fit.interpolates_ == (np.abs(fit.predict(points) - target).max() <= 1e-6)
+    assert bool(caught) != fit.interpolates_

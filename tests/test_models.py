@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from interpolants import covariance, fsd, models
+from interpolants import covariance, fsd, models, theory
 
 COV, COEF = covariance.ar1(4, 0.6), np.array([1.0, -0.5, 0.0, 0.3])
 FIT = np.array([0.8, 0.1, -0.4, 0.2])
@@ -33,7 +33,7 @@ def test_regression_risk_against_a_large_sample(design):
 @pytest.mark.parametrize("model", [model for design in DESIGNS for model in classifiers(design)])
 def test_classification_risk_against_a_large_sample(model, intercept):
     X, y = model.sample(200_000, 1)
-    assert (model.risk(FIT, intercept).standard_error == 0) == (model.design == "gaussian")
+    assert (model.risk([0, 0, 1, 0], intercept).standard_error == 0) == (model.design == "gaussian")
     for coef in (FIT, -FIT, model.coef):
         wrong, risk = y * (X @ coef + intercept) < 0, model.risk(coef, intercept)
         assert risk == pytest.approx(
@@ -110,3 +110,18 @@ def test_the_best_head_is_the_planted_one(q):
     found = fsd.best_head(models.RegressionModel(variances, coef), 100, q)
     np.testing.assert_array_equal(found.head, [5, 70, 900])
     assert found.terms.tail_signal == 0
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+def test_the_best_heads_risk_is_near_the_predicted_risk(q, noise):
+    model = models.RegressionModel(covariance.spiked(2000, [1000.0] * 3), [0.03] * 3, noise)
+    expected = theory.predict_risk(model, 100, q).excess_risk
+    assert fsd.best_head(model, 100, q).terms.excess_risk == pytest.approx(
+        expected, rel=0.3, abs=1e-9
+    )
+
+
+def test_exact_ties_count_one_half():
+    risk = models.LabelFlipModel(np.ones(6), [0.1] * 6, design="rademacher").bayes_risk
+    assert risk == pytest.approx(math.comb(6, 3) / 64 / 2, abs=4 * risk.standard_error)

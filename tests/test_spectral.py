@@ -101,3 +101,24 @@ def test_the_best_time_and_saturation_in_closed_form():
 def test_bad_filters(method, message):
     with pytest.raises((ValueError, TypeError), match=message):
         SpectralRegressor(method, 10).fit(*gaussian(10, 20))
+
+
+def test_one_huge_column_does_not_hide_the_others():
+    X, y = gaussian(200, 5)
+    X[:, 3] *= 1e8
+    np.testing.assert_allclose(
+        SpectralRegressor(t=200).fit(X, y).coef_, Ridge(solver="svd").fit(X, y).coef_, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_best_time_against_a_fine_scan(seed):
+    rng = np.random.default_rng(seed)
+    model = models.RegressionModel(
+        rng.lognormal(0, 2, 300) / np.arange(1, 301) ** (seed / 3), rng.standard_normal(300) / 10
+    )
+    found, scanned = (
+        spectral.best_time(model, 100, ts=ts) for ts in (None, np.geomspace(1e-6, 1e6, 3000))
+    )
+    assert found.in_range
+    assert found.value <= scanned.value * 1.001

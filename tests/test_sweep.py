@@ -260,3 +260,18 @@ def test_curves_refuse_to_average_over_a_parameter():
 def test_the_dual_ball_of_the_identity_is_the_unit_ball():
     corners = plots.dual_ball(np.eye(2), 1, width=2).patches[0].get_xy()
     np.testing.assert_allclose(np.abs(corners).max(axis=1), 2)
+
+
+def test_a_subclass_that_draws_differently_is_another_sweep(tmp_path):
+    class Shifted(models.RegressionModel):
+        shift = 0
+
+        def sample(self, n, rng=None):
+            X, y = super().sample(n, rng)
+            return X, y + self.shift
+
+    source = Shifted(np.ones(9), np.ones(9))
+    sweep({"n": 3}, 1, source, out=tmp_path / "rows")
+    source.shift = 1
+    with pytest.raises(ValueError, match="differs in sources"):
+        sweep({"n": 3}, 1, source, out=tmp_path / "rows")

@@ -1,6 +1,6 @@
 """The same estimators in a kernel's feature space."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,32 @@ from ._linear import MaxMarginClassifier, SquaredHingeSVC
 
 # Asymmetry or a negative eigenvalue this large, relative to the kernel, is not rounding.
 _NOT_ROUNDING = 1e-6
+# A misfit below this share of max |y| counts as interpolation.
+_INTERPOLATES = 1e-6
+# A filter at time t cannot tell eigenvalues below this multiple of 1 / t from 0.
+_UNFELT = 1e-2
+
+
+class _Spectrum(NamedTuple):
+    """A kernel matrix's eigenpairs and row means. Eigenvalues below `cutoff` may be rounding."""
+
+    values: Array
+    vectors: Array
+    means: Array
+    cutoff: float
+
+    def resolved(self) -> tuple[Array, Array]:
+        kept = self.values > self.cutoff
+        return self.values[kept], self.vectors[:, kept]
+
+    def warn_if_singular(self, outcome: str = "") -> None:
+        if null := np.count_nonzero(self.values <= self.cutoff):
+            warn(
+                f"The kernel matrix is numerically singular, with {null} null directions among "
+                f"{self.means.size} points: some points repeat, the kernel is too smooth for so "
+                f"many, or the features need scaling. This is the least-norm answer{outcome}.",
+                SingularKernelWarning,
+            )
 
 
 class _KernelModel(Model):
@@ -31,12 +57,8 @@ class _KernelModel(Model):
     def _kernel(self, X: Array) -> Array:
         return kernels.kernel_matrix(X, self.X_fit_, self.kernel, **(self.kernel_params or {}))
 
-    def _decompose(self, X: Array) -> tuple[Array, Array, Array]:
-        """The eigenvalues and eigenvectors of the kernel matrix, and its row means.
-
-        With an intercept the matrix is centred, and the constant vector is left out. An
-        eigenvalue that is only rounding is returned as 0.
-        """
+    def _decompose(self, X: Array) -> _Spectrum:
+        """With an intercept the matrix is centred, and the constant vector is left out."""
         n = len(X)
         require_memory(n, n, 6, "The kernel matrix", kernels._TOO_LARGE)
         self.X_fit_: Array = X.copy()
@@ -53,7 +75,7 @@ class _KernelModel(Model):
             raise ValueError(
                 f"The kernel is not positive semidefinite: it has the eigenvalue {values[0]:.3g}."
             )
-        return np.where(values > max(n, 32) * EPS * size, values, 0.0), vectors, means
+        return _Spectrum(np.maximum(values, 0.0), vectors, means, max(n, 32) * EPS * size)
 
     def _keep(self, dual_coef: Array, offset: Any, means: Array) -> None:
         self.dual_coef_ = dual_coef
@@ -84,15 +106,6 @@ class _Exact(_KernelModel):
         self.fit_intercept = fit_intercept
         self.on_infeasible = on_infeasible
 
-    def _warn_if_singular(self, values: Array, outcome: str = "") -> None:
-        if not values.all():
-            warn(
-                f"The kernel matrix is numerically singular, with {np.sum(values == 0)} null "
-                f"directions among {len(self.X_fit_)} points: some points repeat, or the kernel "
-                f"is too smooth for so many. This is the least-norm answer{outcome}.",
-                SingularKernelWarning,
-            )
-
 
 class KernelInterpolator(_Exact, Regressor):
     """min ‖f‖_H  among the minimisers of  Σ (y_i - f(x_i) - c)²,  in the kernel's space H.
@@ -115,25 +128,32 @@ class KernelInterpolator(_Exact, Regressor):
 
     def _fit(self, X: Matrix, y: Array) -> None:
         check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
-        values, vectors, means = self._decompose(X)
-        kept, offset = values > 0, float(y.mean()) * self.fit_intercept
-        parts = (y - offset) @ vectors
-        missed = vectors[:, ~kept] @ parts[~kept]
-        self.interpolates_ = bool(np.abs(missed).max() <= 1e-8 * np.abs(y).max())
-        if not self.interpolates_ and self.on_infeasible == "raise":
+        spectrum, offset = self._decompose(X), float(y.mean()) * self.fit_intercept
+        values, vectors = spectrum.resolved()
+        self._keep(vectors @ ((y - offset) @ vectors / values), offset, spectrum.means)
+        missed = y - self._scores(X)
+        self.interpolates_ = bool(np.abs(missed).max() <= _INTERPOLATES * np.abs(y).max())
+        singular = values.size < spectrum.values.size
+        if singular and not self.interpolates_ and self.on_infeasible == "raise":
             raise InfeasibleError("y is outside the range of the kernel matrix.", missed)
-        self._keep(vectors[:, kept] @ (parts[kept] / values[kept]), offset, means)
-        miss = f" in least squares, which misses y by up to {np.abs(missed).max():.2g}"
-        self._warn_if_singular(values, "" if self.interpolates_ else miss)
+        miss = f", and it misses y by up to {np.abs(missed).max():.2g}"
+        spectrum.warn_if_singular("" if self.interpolates_ else miss)
+        if not singular and not self.interpolates_:
+            warn(
+                f"The kernel matrix is nearly singular, so rounding limits the fit{miss}.",
+                SingularKernelWarning,
+            )
 
 
 class _Filtered(_KernelModel, Regressor):
     def _fit_filter(self, X: Array, y: Array, method: spectral.Filter, t: float) -> None:
-        values, vectors, means = self._decompose(X)
-        offset, n = float(y.mean()) * self.fit_intercept, len(y)
-        self._keep(
-            vectors @ (method.phi(values / n, t) * ((y - offset) @ vectors)) / n, offset, means
-        )
+        spectrum, offset, n = self._decompose(X), float(y.mean()) * self.fit_intercept, len(y)
+        values, vectors = spectrum.values, spectrum.vectors
+        if spectrum.cutoff * t / n > _UNFELT:  # the filter would invert rounding
+            values, vectors = spectrum.resolved()
+            spectrum.warn_if_singular()
+        weights = method.phi(values / n, t) * ((y - offset) @ vectors) / n
+        self._keep(vectors @ weights, offset, spectrum.means)
 
 
 class KernelSpectralRegressor(_Filtered):
@@ -188,14 +208,17 @@ class KernelRidgeRegressor(_Filtered):
 class _KernelClassifier(_KernelModel, Classifier):
     def _fit_linear(
         self, X: Array, signs: Array, linear: MaxMarginClassifier | SquaredHingeSVC
-    ) -> Array:
-        """Fit `linear` on features whose Gram matrix is K, and return K's eigenvalues."""
-        values, vectors, means = self._decompose(X)
-        roots, vectors = np.sqrt(values[values > 0]), vectors[:, values > 0]
+    ) -> _Spectrum:
+        """Fit `linear` on features whose Gram matrix is K."""
+        spectrum = self._decompose(X)
+        values, vectors = spectrum.resolved()
+        roots = np.sqrt(values)
         linear._fit(vectors * roots if roots.size else np.zeros((len(X), 1)), signs)
         self.solutions_, self.support_ = linear.solutions_, linear.support_
-        self._keep(linear.coef_[:, : roots.size] / roots @ vectors.T, linear.intercept_, means)
-        return values
+        self._keep(
+            linear.coef_[:, : roots.size] / roots @ vectors.T, linear.intercept_, spectrum.means
+        )
+        return spectrum
 
 
 class KernelMaxMarginClassifier(_Exact, _KernelClassifier):
@@ -209,7 +232,7 @@ class KernelMaxMarginClassifier(_Exact, _KernelClassifier):
         linear = MaxMarginClassifier(
             fit_intercept=self.fit_intercept, on_infeasible=self.on_infeasible
         )
-        self._warn_if_singular(self._fit_linear(X, signs, linear))
+        self._fit_linear(X, signs, linear).warn_if_singular()
         self.separable_ = linear.separable_
 
 
@@ -233,4 +256,7 @@ class KernelSquaredHingeSVC(_KernelClassifier):
         self.fit_intercept = fit_intercept
 
     def _fit(self, X: Matrix, signs: Array) -> None:
-        self._fit_linear(X, signs, SquaredHingeSVC(self.C, fit_intercept=self.fit_intercept))
+        linear = SquaredHingeSVC(self.C, fit_intercept=self.fit_intercept)
+        spectrum = self._fit_linear(X, signs, linear)
+        if spectrum.cutoff * 2 * self.C > _UNFELT:
+            spectrum.warn_if_singular()

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
@@ -38,7 +39,7 @@ class Dataset:
         self.label_noise = check.as_positive(label_noise, "label_noise", or_zero=True)
         if task == "classification":
             labels = np.asarray(y)
-            check.require_all(labels == labels, labels, "y", "have no missing label")
+            check.require_all(~pd.isna(labels), labels, "y", "have no missing label")
             classes = np.unique(labels)
             if classes.size != 2:
                 raise ValueError(f"y must hold two classes; it holds {classes.size}.")

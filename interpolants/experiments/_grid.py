@@ -68,6 +68,8 @@ def fingerprint(source: Source) -> str:
             *source._kinds(),
             *([source.cov.matrix] if isinstance(source.cov, DenseCovariance) else []),
         ]
+        if not type(source).__module__.startswith("interpolants."):
+            arrays += source.sample(2, 0)  # a subclass may draw from more than these facts
     digest = hashlib.sha256(json.dumps(facts).encode())
     for array in arrays:
         for start in range(0, len(array), 1024):

@@ -30,7 +30,7 @@ def alpha_q(x: ArrayLike, y: ArrayLike, q: float) -> Array:
 def bregman_divergence(v: ArrayLike, base: ArrayLike, q: float) -> float:
     """D(v, base) = ‖v‖_q^q - ‖base‖_q^q - q <sign(base) |base|^(q-1), v - base>."""
     q, (point, origin) = finite_exponent(q), _as_pair(v, base)
-    return float(_divergences(point, origin, q).sum())
+    return float(np.maximum(_divergences(point, origin, q), 0.0).sum())
 
 
 def bregman_bound(v: ArrayLike, base: ArrayLike, q: float) -> float:

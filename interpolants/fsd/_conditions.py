@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
@@ -78,6 +79,8 @@ def sufficient_conditions(
     constant : float
         The talk's unspecified C₁, in ρ = C₁ √N / ℓ_*.
     """
+    if not isinstance(model, RegressionModel):
+        raise TypeError(f"The conditions need a RegressionModel; got {type(model).__name__}.")
     q, n, indices = finite_exponent(q), check.as_count(n, "n"), as_head(head, model.cov.dim)
     tail, unit = geometry.measure(model.cov, q, head=indices), model.noise_std or 1.0
     coef, rho = model._signal.at(indices) / unit, math.sqrt(n) / tail.width
@@ -86,7 +89,9 @@ def sufficient_conditions(
         gradient, cov_head, coef, q, check.as_positive(constant, "constant") * rho
     )
     tail_bias = math.sqrt(tail_signal(model, indices)) / unit
-    return Conditions(indices.size / n, n / tail.dimension, bias / rho**q, tail_bias)
+    with np.errstate(all="ignore"):  # at large q the ratio may be 0 or inf
+        head_bias = float(np.exp(np.log(bias) - q * math.log(rho)))
+    return Conditions(indices.size / n, n / tail.dimension, head_bias, tail_bias)
 
 
 def admissibility(

@@ -16,6 +16,9 @@ from ..models import ClassificationModel, RegressionModel
 from ._bregman import finite_exponent
 from ._conditions import tail_signal
 
+# The bias enlarges the residual, which in turn sets the bias; so many rounds settle both.
+_BIAS_ROUNDS = 100
+
 
 @dataclass(frozen=True)
 class RegressionTerms:
@@ -123,8 +126,8 @@ def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
     """argmin over J of  head error + tail energy + tail signal,  as predicted before any fit.
 
     On a given fit the bound is always least at J = everything, so the search is over the
-    first-order prediction instead. With ζ² = σ² + tail signal², and ℓ and T the tail's
-    effective width and energy:
+    first-order prediction instead. With ζ² = σ² + tail signal² + Σ_j bias_j², and ℓ and T
+    the tail's effective width and energy:
 
         tail energy² = T ζ²,    head error² = ζ² (1 + T) k / N + Σ_j bias_j²,
         bias_j = min(ζ^(2-q) (ℓ² / N)^(q/2) |β*_j|^(q-1) / s_j,  s_j |β*_j|).
@@ -165,13 +168,24 @@ def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
 def _predict(model: RegressionModel, n: int, q: float, head: Indices) -> RegressionTerms:
     width, energy = absorption(model.cov.tail(head), q, n, 0)
     missed = tail_signal(model, head)
-    noise = model.noise_std**2 + missed
     scales, sizes = np.sqrt(model.cov.variances.at(head)), np.abs(model._signal.at(head))
-    with np.errstate(all="ignore"):  # an overflow or a 0 / 0 leaves the other side of the minimum
-        pull = noise * (width * sizes / np.sqrt(noise * n)) ** q / (sizes * scales)
-    biases = np.fmin(pull, scales * sizes)
-    head_error = noise * (1 + energy) * head.size / n + float(biases @ biases)
-    return RegressionTerms(head_error, energy * noise, missed, head_error + energy * noise + missed)
+    signals, noise = (scales * sizes)[scales * sizes > 0], model.noise_std**2 + missed
+    reach = width * sizes[scales * sizes > 0] / math.sqrt(n)
+
+    def bias(log_residual: float) -> float:
+        """Σ bias_j², at ζ = exp(log_residual)."""
+        shares = q * np.log(reach) + (2 - q) * log_residual - 2 * np.log(signals)
+        return float(signals**2 @ np.exp(2 * np.minimum(shares, 0.0)))
+
+    residual = noise + signals @ signals
+    for _ in range(_BIAS_ROUNDS):  # the damping keeps the iteration monotone for q > 2
+        if residual > 0:
+            target = noise + bias(math.log(residual) / 2)
+            residual = residual * (target / residual) ** (1 / max(q - 1, 1))
+    head_error = max(residual - noise, 0.0) + residual * (1 + energy) * head.size / n
+    return RegressionTerms(
+        head_error, energy * residual, missed, head_error + energy * residual + missed
+    )
 
 
 def _split(

@@ -152,7 +152,7 @@ def _dense_radius(cov: DenseCovariance, q: float, rng: np.random.Generator) -> t
     else:  # the multipliers at the best v, which are optimal if the relaxation is tight
         uppers.append(dominated_by(np.abs(S @ best_v) / np.maximum(np.abs(best_v), 1e-12)))
     lower = max(math.sqrt(best), diagonal)
-    return lower, max(float(min(uppers)), lower)
+    return lower, float(min(uppers)) * (1 + 1e-12)
 
 
 def _dense_width(

@@ -98,8 +98,9 @@ def sandwich(
             bottoms = [_descend(X, q, start) for start in (lowest, rows[0], *random)]
             lowest = _refine(X, q, min(bottoms, key=norm))
     least, most = norm(lowest), norm(highest)
-    low, high = _outer_bounds(X, q) if X.any() else (0.0, 0.0)
-    certified = unit * min(low, least) * full_rank, unit * max(high, most)
+    low, high = (values[-1], values[0]) if q == 2 or not X.any() else _outer_bounds(X, q)
+    slack = 8 * (n + math.sqrt(p)) * EPS * high
+    certified = unit * float(max(low - slack, 0.0) * full_rank), unit * float(high + slack)
     return Sandwich((unit * least, unit * most), certified, np.array([lowest, highest]), gordon)
 
 

@@ -64,7 +64,7 @@ class ClassificationModel(Population, ABC):
         scores = self._projections(directions, check.as_count(n, "n_draws", 2), generator)
         scores, positive = self._score_and_label(scores, directions, generator)
         scores[0] += intercept
-        return np.asarray(0.5 + np.sign(scores) * (0.5 - positive))
+        return np.asarray(0.5 + _side(scores) * (0.5 - positive))
 
     @abstractmethod
     def _score_and_label(
@@ -121,7 +121,7 @@ class LabelFlipModel(_Teacher):
         self.flip = _as_flip(flip)
 
     def _positive(self, scores: Array) -> Array:
-        return np.asarray(0.5 + np.sign(scores) * (0.5 - self.flip))
+        return np.asarray(0.5 + _side(scores) * (0.5 - self.flip))
 
     def _gaussian_risk(self, coef: Array, intercept: float) -> float:
         _, along, across = self._split(coef)
@@ -216,6 +216,12 @@ class GaussianMixtureModel(ClassificationModel):
             _below_zero(margin + intercept, spread) + _below_zero(margin - intercept, spread)
         ) / 2
         return self.flip + (1 - 2 * self.flip) * wrong
+
+
+def _side(scores: Array) -> Array:
+    """The sign, with 0 for the exact ties of a Rademacher design that rounding would break."""
+    sizes = np.abs(scores)
+    return np.asarray(np.sign(scores) * (sizes > 1e-12 * sizes.max(axis=-1, keepdims=True)))
 
 
 def _below_zero(mean: float, spread: float) -> float:

@@ -15,7 +15,9 @@ from ..covariance import CovarianceLike, DenseCovariance, as_covariance
 from ..models import RegressionModel
 from ._filters import Filter, FilterLike, as_filter, as_times
 
-_TIMES_PER_DECADE = 40
+_TIMES_PER_DECADE = 20
+# r jumps at each t = b / λ_j; past the first few dozen, the jumps are too small to matter.
+_JUMPS = 50
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def optimal_split(cov: CovarianceLike, t: float, b: float = 0.5) -> Array:
     cov = as_covariance(cov)
     k = estimation_dimension(cov, t, b)
     if isinstance(cov, DenseCovariance):
-        return cov._eigen[1][:, :k].copy()
+        return cov.eigenvectors[:, :k].copy()
     require_memory(cov.dim, k, 1, "The basis of the head", "Use estimation_dimension.")
     basis = np.zeros((cov.dim, k))
     basis[np.argsort(-cov.variances.expand(), kind="stable")[:k], np.arange(k)] = 1.0
@@ -125,7 +127,7 @@ def best_time(
     """argmin over t of r, among the times in range if there are any.
 
     r jumps with k*, so the search is on a grid: `ts`, or by default a geometric one from
-    k* = 0 to the end of the range, refined around its best point.
+    near 0 to the end of the range, with the first jumps added, refined around its best point.
     """
     problem, method = _Problem(model, n, b), as_filter(filter)
 
@@ -186,10 +188,12 @@ class _Problem:
         )
 
     def times(self) -> Array:
-        first = last = 0.5 * self._b / (self._values.max() or 1.0)
-        while self._effective_dimension(last) <= self._n / 4 and last < 1e14 * first:
+        first = last = 1e-4 * min(self._b, 1.0) / (float(self._counts @ self._values) or 1.0)
+        while self._effective_dimension(last) <= self._n / 4 and last < 1e24 * first:
             last *= 10
-        return np.geomspace(first, last, 1 + round(_TIMES_PER_DECADE * math.log10(last / first)))
+        grid = np.geomspace(first, last, 1 + round(_TIMES_PER_DECADE * math.log10(last / first)))
+        jumps = self._b / np.unique(self._values[self._values > self._b / last])[-_JUMPS:]
+        return np.concatenate([grid, jumps * (1 - 1e-12), jumps * (1 + 1e-12)])
 
     def _effective_dimension(self, t: float) -> float:
         return float(self._counts @ (self._values / (self._values + 1 / t)))

@@ -11,12 +11,15 @@ from interpolants_solvers._types import EPS, Array, MatrixLike
 from ..models import RegressionModel
 from ._filters import FilterLike, as_filter, as_times
 
+# Above this share of the largest, an eigenvalue of a Gram matrix keeps seven digits.
+_RESOLVED = 1e-9
+
 
 class SampleSpectrum:
     """X'X / N = V diag(values) V', from one decomposition of the smaller Gram matrix.
 
-    It then serves every filter, time and y. Eigenvalues that rounding cannot tell from 0,
-    those below about 1e-14 of the largest, are dropped.
+    It then serves every filter, time and y. If the Gram matrix is too ill-conditioned to
+    resolve its small eigenvalues, the SVD of X takes its place.
 
     Parameters
     ----------
@@ -46,10 +49,16 @@ class SampleSpectrum:
         self._means = matrix.mean(axis=0) * self._centred
         self._X = matrix = matrix - self._means
         values, vectors = np.linalg.eigh((matrix @ matrix.T if n < p else matrix.T @ matrix) / n)
-        kept = np.flatnonzero(values > max(values.size, 32) * EPS * values[-1])[::-1]
-        self.values, self.vectors = values[kept], vectors[:, kept]
-        if n < p:
-            self.vectors = matrix.T @ (self.vectors / np.sqrt(n * self.values))
+        rank = min(n - self._centred, p)
+        values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
+        if rank and not values[-1] > _RESOLVED * values[0]:
+            _, roots, rows = np.linalg.svd(matrix, full_matrices=False)
+            rank = int(np.sum(roots[:rank] > max(n, p) * EPS * roots[0]))
+            values, vectors = roots[:rank] ** 2 / n, rows[:rank].T
+        elif n < p:
+            vectors = matrix.T @ (vectors / np.sqrt(n * values))
+        self.values: Array = values
+        self.vectors: Array = vectors
 
     def path(
         self, y: ArrayLike, ts: ArrayLike, filter: FilterLike = "ridge"

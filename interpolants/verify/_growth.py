@@ -14,7 +14,7 @@ def _measure(trial: Trial) -> None:
     data, lines = trial.instance(), []
     X_head = data.X[:, data.head]
     base, lengths = np.linalg.lstsq(X_head, data.y)[0], np.geomspace(0.1, 10, 7)
-    for q in (2.0, 3.0, 4.0):
+    for q in [q for q in trial.qs if 2 <= q < np.inf] or [2.0]:
         rerm, constant = fsd.RERM(*data, q), fsd.bregman_constant(q)
         high = geometry.sandwich(data.X_tail, q, trial.rng, starts=0).certified[1]
         loss, gradient = rerm.loss(base), rerm.loss_subgradient(base)

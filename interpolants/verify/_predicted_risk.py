@@ -21,7 +21,7 @@ def _model(trial: Trial, law: Law) -> tuple[models.RegressionModel, int]:
 
 def _simulate(trial: Trial, law: Law, qs: tuple[float, ...]) -> Array:
     model, n = _model(trial, law)
-    samples = (model.sample(n, trial.rng) for _ in range(trial.size(80, 200)))
+    samples = (model.sample(n, trial.rng) for _ in range(trial.size(200, 400)))
     risks = [
         [model.excess_risk(fit.coef) for fit in solvers.min_norm_path(*s, qs)] for s in samples
     ]
@@ -47,11 +47,11 @@ GAUSSIAN = Claim(
     "risk",
     "trend",
     "The scalar model predicts the mean excess risk of the min-ℓq interpolant.",
-    lambda trial: _compare(trial, ("gaussian",), _QS, 0.18),
+    lambda trial: _compare(trial, ("gaussian",), _QS, 0.12),
 )
 UNIVERSALITY = Claim(
     "universality",
     "trend",
     "For q > 1 that prediction also holds with Rademacher and Student t9 designs and noise.",
-    lambda trial: _compare(trial, ("rademacher", "student_t"), _QS[2:], 0.18),
+    lambda trial: _compare(trial, ("rademacher", "student_t"), _QS[2:], 0.12),
 )

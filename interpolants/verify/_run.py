@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
+from interpolants_solvers._norms import power_of_two
 from interpolants_solvers._types import MatrixLike
 
 from .._head import as_head
@@ -131,7 +132,13 @@ def _as_instance(
         raise ValueError("To check your own data, pass all three of X, y and head.")
     matrix = dense(check.as_matrix(X))
     n, p = matrix.shape
-    return Instance(matrix, check.as_vector(y, "y", n, "row of X"), as_head(head, p))
+    target, indices = check.as_vector(y, "y", n, "row of X"), as_head(head, p)
+    if not (target.any() and matrix[:, indices].any()):
+        raise ValueError("y or the head's columns are all zero, so there is nothing to check.")
+    # The claims ignore units, but they take q-th powers. Labels stay as they are.
+    if np.ptp(np.abs(target)):
+        target = target / power_of_two(np.abs(target).max())
+    return Instance(matrix / power_of_two(np.abs(matrix).max()), target, indices)
 
 
 def _choose(names: str | Iterable[str] | None, data: Instance | None, full: bool) -> list[Claim]:
