@@ -198,9 +198,14 @@ class _SelfRegularized:
         try:
             return self.operator(self.residual(b), warm_start=warm_start)
         except InfeasibleError as error:
+            cause = (
+                "cannot separate what the head leaves"
+                if self._labelled
+                else "cannot absorb this residual"
+            )
             raise InfeasibleError(
                 f"The RERM's loss is infinite here: the tail, of {self.tail.size} columns, has "
-                f"rank below N = {self._y.size} and cannot absorb this residual. "
+                f"rank below N = {self._y.size} and {cause}. "
                 "Move columns from the head to the tail.",
                 error.witness,
             ) from None

@@ -21,6 +21,8 @@ CONSISTENT = 2.0**-36
 _ROUNDING_REACH = 100.0
 # How far, in units of the violation that it repairs, a correction may move another row.
 _CORRECTION_REACH = 1e3
+# A row this near its margin is a support vector if it has any multiplier at all.
+_ON_MARGIN = 1e-6
 # So many terms of |A| |b| bound it from below, for the price of no pass over A.
 _LEADING_TERMS = 32
 
@@ -66,6 +68,11 @@ class _Products:
     pairing_error: float
     row_size: Array  # at most |A| |b| + |rhs|
     rounding_floor: float = 0.0
+
+
+def consistency(size: Array, uncentred_size: Array) -> Array:
+    """How far dependent rows may disagree. An offset earns no more than its own rounding."""
+    return CONSISTENT * size + 4 * EPS * uncentred_size
 
 
 def certify(problem: Problem, point: Point, tol: float) -> Certificate:
@@ -126,7 +133,8 @@ def _accurate_products(problem: Problem, point: Point) -> _Products:
         _ratio(sensitivity, abs(pairing_value)),
     ]
     if problem.width:
-        floors.append(_ratio(lq_norm(fit_size, 2) / problem.width, lq_norm(coef, problem.q)))
+        size = lq_norm(fit_size, 2) + _intercept_rounding(problem, coef) / EPS
+        floors.append(_ratio(size / problem.width, lq_norm(coef, problem.q)))
     return _Products(
         shortfall=np.array([math.fsum(terms) for terms in np.transpose(pieces)]),
         shortfall_error=EPS * (2 * rest_size + inexact * fit_size + centred * rhs_size),
@@ -160,17 +168,17 @@ def _judge(problem: Problem, point: Point, products: _Products) -> Certificate:
     if value == 0 and not violation.any():
         upper = residual = 0.0
     elif problem.width:
-        upper = problem.objective(
-            coef, problem.violation(shortfall + np.copysign(error, shortfall))
-        )
+        worst = problem.violation(shortfall + np.copysign(error, shortfall))
+        upper = problem.objective(coef, np.append(worst, _intercept_rounding(problem, coef)))
         residual = 0.0
     else:
         upper = _feasible_value(problem, coef, dual, shortfall, error)
         residual = float(np.where(violation > 0, violation / row_size, 0.0).max())
 
     widening = EPS * (8 + math.sqrt(problem.shape[0]))  # the norms are rounded too
-    weight = np.abs(dual) * problem.design.row_bound
-    slack = -shortfall / np.maximum(np.abs(problem.rhs).max(), EPS)
+    # Of a row's multiplier and its slack, each on its own scale, one tends to zero.
+    slack = -shortfall - 16 * error - _ON_MARGIN * np.abs(problem.rhs)
+    slack = np.maximum(slack, 0.0) / max(problem.rhs.max(), EPS)
     return Certificate(
         point=Point(coef, dual, method),
         offset=offset,
@@ -180,7 +188,7 @@ def _judge(problem: Problem, point: Point, products: _Products) -> Certificate:
         upper=max(upper, value) * (1 + widening) if upper < math.inf else math.inf,
         residual=min(residual, 1.0),
         rounding_floor=products.rounding_floor,
-        tight_rows=np.flatnonzero(weight > np.maximum(slack, 0.0) * weight.max()),
+        tight_rows=np.flatnonzero(dual > slack * dual.max()),
     )
 
 
@@ -208,7 +216,7 @@ def _corrected_value(
 ) -> float:
     """‖b + d‖, where d makes up the shortfall, plus an allowance for rounding."""
     space, rows = problem.space, np.arange(shortfall.size)
-    size = problem.design.row_bound * lq_norm(coef, 2) + problem.rhs_size
+    size = problem.design.row_bound * lq_norm(coef, 2) + np.abs(problem.rhs)
     if problem.inequality:
         # Rows with more room than the correction can use up need no care.
         worst = (shortfall + error) / np.maximum(size, EPS * size.max())
@@ -223,18 +231,28 @@ def _corrected_value(
     probe = space.solve((error * np.cos(np.arange(error.size) ** 2))[rows])
     if correction is None or probe is None:
         return math.inf
-    doubt = error
+    allowance = lq_norm(probe, problem.q) + float(np.abs(dual) @ error)
     if not problem.space.is_well_conditioned:
         # Rows outside the basis, or with room to spare, had no say in the correction.
         left = shortfall - problem.design.matvec(correction)
         left = np.abs(
             problem.violation(left - problem.free.sum(axis=1) * problem.best_offset(left))
         )
-        if (left > 16 * CONSISTENT * np.maximum(size, size.mean())).any():
+        if (left > 16 * consistency(np.maximum(size, size.mean()), problem.rhs_size)).any():
             return math.inf
-        doubt = error + left
-    allowance = lq_norm(probe, problem.q) + float(np.abs(dual) @ doubt)
+        # The optimal multipliers may well sit on these rows, though ours do not.
+        allowance += lq_norm(dual, 1) * float(left.max())
     return lq_norm(coef + correction, problem.q) + allowance
+
+
+def _intercept_rounding(problem: Problem, coef: Array) -> float:
+    """How far storing the intercept as a float can move the residual, at right angles to it."""
+    shift, scale = problem.design.shift, problem.design.column_scale
+    size = lq_norm(problem.rhs_size, 2) if problem.free.size else 0.0
+    if shift is not None:
+        terms = shift * coef if scale is None else shift * scale * coef
+        size += lq_norm(terms, 1) * lq_norm(problem.design.row_scale, 2)
+    return EPS * size
 
 
 def _ratio(numerator: float, denominator: float) -> float:

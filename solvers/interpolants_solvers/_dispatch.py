@@ -43,7 +43,7 @@ def solve(
     if solver == "native" or settled or not _back_ends.is_small_enough(problem):
         return best
     points = _back_ends.conic_points(problem, "cvxpy", monitor, dual_form)
-    return min(best, _best(problem, points, monitor), key=_rank)
+    return _better(best, _best(problem, points, monitor), monitor.tol)
 
 
 def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certificate:
@@ -52,16 +52,17 @@ def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certif
         found = certify(problem, point, monitor.tol)
         rough = found.error > monitor.tol or found.residual > _TIDY_RESIDUAL
         if rough and (polished := polish(problem, point)) is not point:
-            found = min(found, certify(problem, polished, monitor.tol), key=_rank)
-        best = found if best is None else min(best, found, key=_rank)
+            found = _better(found, certify(problem, polished, monitor.tol), monitor.tol)
+        best = found if best is None else _better(best, found, monitor.tol)
         at_floor = best.is_rounding_limited and best.error < _NEAR_EPS
         if best.error <= monitor.tol or at_floor or monitor.exhausted:
             break
     return best or certify(problem, _origin(problem), monitor.tol)
 
 
-def _rank(certificate: Certificate) -> tuple[float, float]:
-    return certificate.error, certificate.residual
+def _better(first: Certificate, second: Certificate, tol: float) -> Certificate:
+    """Short of convergence, a fit that holds is worth more than a slightly smaller gap."""
+    return min(first, second, key=lambda c: (c.error > tol, c.gap + 1e4 * c.residual, c.residual))
 
 
 def _origin(problem: Problem) -> Point:

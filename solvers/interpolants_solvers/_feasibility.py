@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from ._certificate import CONSISTENT
+from ._certificate import CONSISTENT, consistency
 from ._design import row_norms
 from ._problem import NoSolution, Problem
 from ._types import EPS, Array
@@ -11,12 +11,13 @@ from ._types import EPS, Array
 
 def require_consistent(problem: Problem) -> None:
     """Raise NoSolution unless each dependent row's target follows from the others'."""
-    basis, rhs, size = problem.space.basis, problem.rhs, problem.rhs_size + np.abs(problem.rhs)
+    basis, rhs, size = problem.space.basis, problem.rhs, np.abs(problem.rhs)
     if not basis.dependent.size:
         return
     spread = np.abs(basis.combination)
     mismatch = rhs[basis.dependent] - basis.combination @ rhs[basis.independent]
-    allowed = CONSISTENT * (size[basis.dependent] + spread @ size[basis.independent])
+    each = consistency(size, problem.rhs_size)
+    allowed = each[basis.dependent] + spread @ each[basis.independent]
     clashes = np.abs(mismatch) > allowed
     if clashes.any() and basis.independent.size:
         # y = X b carries the rounding of |X| |b|, which cancellation can leave far above |y|.

@@ -1,6 +1,6 @@
 """The rows of [A, F]: which are independent, and how to solve A d + F c = r."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ._accurate import split_product
 from ._design import Design, dense, row_norms
 from ._memory import fits_in_memory, require_memory
 from ._normal_equations import NormalEquations
-from ._norms import largest
+from ._norms import largest, power_of_two
 from ._types import EPS, Array, Indices
 
 # Below this condition number of A A', Cholesky leaves five digits or more.
@@ -135,17 +135,22 @@ class RowSpace:
         width = 8 * n + 64
         require_memory(n, min(p, width), 5, "The rank analysis of X", "Use fewer rows.")
         rng = np.random.default_rng(0)  # any draw will do; a fixed one keeps solves repeatable
+        design, rescale = self.design, np.ones(n)
+        if design.column_scale is not None:  # the rank owes nothing to weights, or their row scales
+            sizes = row_norms(design.matrix)[slice(None) if design.rows is None else design.rows]
+            rescale = 1 / (power_of_two(sizes) * np.abs(design.row_scale))
+            design = replace(design, column_scale=None, row_scale=design.row_scale * rescale)
         parts = []
         total = np.zeros((n, width if p > width else 0))
-        for span in self.design.spans():
-            block = self.design.block(span)
+        for span in design.spans():
+            block = design.block(span)
             block = block * _reciprocal(row_norms(block.T))
             if p > width:
                 total += dense(block @ _embedding(block.shape[1], width, rng))
             else:
                 parts.append(dense(block))
-        columns = np.hstack([total, *parts, self.free])
-        return np.asarray(columns * _reciprocal(row_norms(columns.T)))
+        columns = np.hstack([total, *parts, self.free * rescale[:, None]])
+        return np.asarray(columns * _reciprocal(row_norms(columns.T)) / rescale[:, None])
 
     @cached_property
     def basis(self) -> Basis:

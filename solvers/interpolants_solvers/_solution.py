@@ -32,7 +32,8 @@ class Solution:
     gap : float
         (upper - lower) / upper.
     residual : float
-        A bound on max_i |violation_i| / (|X| |coef| + |intercept| + |y|)_i.
+        A bound on max_i |violation_i| / s_i, where s = |X| |coef| + |y|. An intercept is an
+        average over the rows, so with one s_i also includes the mean of s.
     status : {"converged", "rounding_limited", "max_iter", "stalled"}
         "converged" exactly when `gap` and `residual` are within the tolerance.
     solver : str

@@ -76,6 +76,8 @@ class System:
     ) -> None:
         matrix = check.as_matrix(X, name, check_finite=False)
         n, p = self.shape = matrix.shape
+        if not isinstance(matrix, np.ndarray) and 3 * matrix.nnz >= 2 * n * p:
+            matrix = matrix.toarray()  # no larger than it was, and it can now be centred
         self._name = name
         self._signs = check.as_labels(labels, n) if labelled else None
         self._weights = column_scale = None
@@ -86,10 +88,12 @@ class System:
         sizes = row_norms(matrix, column_scale, name)
 
         present = sizes[sizes > 0] if sizes.any() else np.ones(1)
+        if labelled and fit_intercept:  # a tiny row still has the intercept's 1 in it
+            present = np.maximum(present, np.median(present))
         if soft or present.max() <= _SIMILAR_ROWS * present.min():
             self._scale = np.full(n, 1 / power_of_two(present.max()))
         else:
-            self._scale = 1 / power_of_two(np.where(sizes > 0, sizes, present.min()))
+            self._scale = 1 / power_of_two(np.maximum(sizes, present.min()))
         signed = self._scale if self._signs is None else self._scale * self._signs
 
         self._mean_weights = self._shift = None

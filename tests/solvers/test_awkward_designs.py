@@ -146,3 +146,63 @@ def test_separability_agrees_with_a_linear_programme(seed):
     assert witness.min() >= 0
     assert witness.max() == 1
     np.testing.assert_allclose(witness @ rows, 0, atol=1e-12)
+
+
+def test_a_zero_row_can_be_a_support_vector():
+    for fit in (
+        ip.max_margin([[0], [1]], [-1, 1], fit_intercept=True),
+        ip.squared_hinge([[0], [1]], [-1, 1], 1, fit_intercept=True),
+    ):
+        np.testing.assert_array_equal(fit.support_vectors, [0, 1])
+
+
+def test_an_offset_does_not_hide_a_clash():
+    X, y = [[1], [-1], [0], [0]], np.array([1, -1, 0.01, -0.01])
+    with pytest.raises(ip.InfeasibleError):
+        ip.min_norm(X, 1.7e9 + y, fit_intercept=True)
+    assert ip.min_norm(X, 1.7e9 + np.ravel(X) / 3, fit_intercept=True).value == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("power", range(28, 50, 3))
+@pytest.mark.parametrize("q", [1, 2])
+def test_the_bracket_holds_for_nearly_equal_rows(q, power):
+    fit = ip.max_margin([[1], [-1], [1 - 2.0**-power]], [1, -1, 1], q, fit_intercept=True)
+    assert fit.lower <= 2 / (2 - 2.0**-power) <= fit.upper
+
+
+def test_weights_have_no_say_in_feasibility():
+    X = sparse.csr_array([[0, 0.125], [-0.75, -0.5], [0, -0.375], [0.125, 0]])
+    with pytest.raises(ip.InfeasibleError):
+        ip.min_norm(X, [-1.625, 0.375, -0.5, 1.5], fit_intercept=True, penalty_weights=[1e8, 1e-9])
+
+
+@pytest.mark.parametrize("q", QS)
+def test_margins_with_an_intercept_and_rows_of_very_different_sizes(q):
+    X, y = np.array([[-1e5, -1e5], [2, 1], [-3e-5, 2e-5]]), [1, -1, -1]
+    fit = ip.max_margin(X, y, q, fit_intercept=True, solver="native")
+    assert fit.value == pytest.approx(2 / norm(X[0] - X[2], conjugate(q)), rel=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::interpolants.ConvergenceWarning")
+def test_the_bracket_covers_the_rounding_of_a_huge_intercept():
+    X, y = np.array([[1.0], [-1.0], [0.5]]), 1e8 + np.array([0.75, -0.25, 0.5])
+    fit = ip.sqrt_lasso(X + 0.1, y, 1e-3, fit_intercept=True)
+    objective = np.linalg.norm((y - fit.intercept) - (X + 0.1) @ fit.coef) + 1e-3 * abs(fit.coef[0])
+    assert fit.lower <= objective <= fit.upper
+
+
+@pytest.mark.filterwarnings("ignore::interpolants.ConvergenceWarning")
+@pytest.mark.parametrize("q", QS)
+def test_a_few_columns_1e12_times_the_rest_are_as_good_as_free(q):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        X, y = rng.standard_normal((8, 20)), rng.standard_normal(8)
+        away = linalg.null_space(X[:, :3].T).T
+        optimum = ip.min_norm(away @ X[:, 3:] * 1e-6, away @ y, q).value
+        X *= np.where(np.arange(20) < 3, 1e6, 1e-6)
+        fit = ip.min_norm(X, y, q, solver="native")
+        assert fit.value == pytest.approx(optimum, rel=1e-8)
+        assert exact_residual(X, y, fit) <= 1e-8
+        assert fit.status in ("converged", "rounding_limited")
+        assert fit.gap < 1e-2
+        assert q > 1 or np.count_nonzero(fit.coef) <= 8

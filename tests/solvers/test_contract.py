@@ -226,3 +226,10 @@ def test_a_native_solve_is_silent_light_and_leaves_global_randomness_alone():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.filterwarnings("ignore::interpolants.ConvergenceWarning")
+@pytest.mark.parametrize("max_iter", range(1, 14))
+def test_basis_pursuit_is_a_vertex_wherever_it_stops(max_iter):
+    fit = ip.min_norm(*gaussian(20, 100), 1, max_iter=max_iter, solver="native")
+    assert np.count_nonzero(fit.coef) <= 20

@@ -111,10 +111,10 @@ class Native:
 
     def _finish(self, problem: Problem, point: Point) -> Point:
         """At q = 1, trade an interior point for one with exact zeros."""
-        if problem.q != 1 or self.monitor.exhausted:
+        if problem.q != 1:
             return point
         point = vertex(problem, point)
-        if problem.width and not problem.inequality:
+        if problem.width and not problem.inequality and not self.monitor.exhausted:
             return solve_by_signed_supports(problem, point.coef, self.monitor) or point
         return point
 
