@@ -7,11 +7,19 @@ import numpy as np
 import scipy
 from threadpoolctl import threadpool_limits
 
-from . import against_peers
+from . import against_peers, grams, scale, studies
 
 SECTIONS = {
+    "grams": grams.grams,
     "cvxpy": against_peers.against_cvxpy,
     "specialists": against_peers.against_specialists,
+    "reuse": grams.reuse,
+    "memory": scale.memory,
+    "mapped": scale.memory_mapped,
+    "sparse": scale.sparse_wide,
+    "tall": scale.tall,
+    "real": studies.real_data,
+    "donhauser": studies.donhauser,
 }
 
 if __name__ == "__main__":

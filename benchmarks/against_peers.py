@@ -13,7 +13,7 @@ from . import peers
 from .harness import LARGE, SMALL, draw, duration, error, race, table, verdict
 
 # A peer's answer counts if our certificate puts it this close to the optimum.
-USABLE = 1e-2
+USABLE = 1e-3
 HEADINGS = ("problem", "size", "ours", "error", "peer", "its time", "its error", "ratio", "target")
 
 # (margins, q, shape, peer, target ratio)

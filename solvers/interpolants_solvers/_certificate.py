@@ -226,9 +226,14 @@ def _corrected_value(
             rows = np.flatnonzero(tight)
             space = space.take_rows(rows)
     target = problem.violation(shortfall)
-    correction = space.solve(target[rows])
-    # The shortfall is known only to within `error`: see how far that can move the answer.
-    probe = space.solve((error * np.cos(np.arange(error.size) ** 2))[rows])
+    # The shortfall is known only to within `error`: the probe shows how far that can reach.
+    noise = error * np.cos(np.arange(error.size) ** 2)
+    correction: Array | None = np.zeros_like(coef)
+    if problem.space.is_well_conditioned and (np.abs(target) <= error).all():
+        noise += target  # as small as rounding, so one solve serves for both
+    else:
+        correction = space.solve(target[rows])
+    probe = space.solve(noise[rows])
     if correction is None or probe is None:
         return math.inf
     allowance = lq_norm(probe, problem.q) + float(np.abs(dual) @ error)

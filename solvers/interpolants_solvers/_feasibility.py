@@ -5,6 +5,7 @@ from scipy.optimize import nnls
 
 from ._certificate import CONSISTENT, consistency
 from ._design import row_norms
+from ._norms import largest
 from ._problem import NoSolution, Problem
 from ._types import EPS, Array
 
@@ -42,13 +43,26 @@ def require_separable(problem: Problem) -> None:
     rhs /= np.abs(rhs).max()
     if rows.shape[1] > rows.shape[0]:
         rows = np.asarray(np.linalg.qr(rows.T, mode="r")).T
-    system = np.vstack([rows.T, rhs])
-    target = np.append(np.zeros(rows.shape[1]), 1.0)
     try:
-        witness, _ = nnls(system, target, maxiter=30 * sum(system.shape))
+        witness = _nearest_witness(np.column_stack([rows, rhs]))
     except RuntimeError:
         return  # undecided: the methods will fail to certify a point if there is none
     witness[witness < 16 * EPS * witness.max()] = 0.0
     cancels = np.linalg.norm(witness @ rows) <= 64 * EPS * witness.sum()
     if cancels and rhs @ witness > CONSISTENT * np.abs(rhs) @ witness:
         raise NoSolution(witness / sizes)
+
+
+def _nearest_witness(rows: Array) -> Array:
+    """argmin over w >= 0 of ‖rows'w - (0, ..., 0, 1)‖₂, on a growing set of the rows."""
+    n, k = rows.shape
+    target = np.append(np.zeros(k - 1), 1.0)
+    chosen, witness = largest(rows[:, -1], 4 * k), np.zeros(n)
+    while True:
+        witness[chosen], distance = nnls(rows[chosen].T, target, maxiter=30 * (chosen.size + k))
+        gains = rows @ (target - witness[chosen] @ rows[chosen])
+        gains[chosen] = 0.0
+        added = largest(gains, 2 * k)
+        if distance <= 16 * EPS * witness.sum() or not gains.max() > 0:
+            return witness
+        chosen = np.union1d(chosen, added[gains[added] > 0])

@@ -81,18 +81,20 @@ class NormalEquations(Bordered):
 
 
 class LowRankEquations(Bordered):
-    """M = level I + B B' for a narrow B, by Woodbury's identity."""
+    """M = diag(diagonal) + B B' for a narrow B, by Woodbury's identity."""
 
-    def __init__(self, level: float, block: Array, free: Array) -> None:
-        self._level, self._block = level, block
-        core = block.T @ block + level * np.eye(block.shape[1])
+    def __init__(self, diagonal: Array | float, block: Array, free: Array) -> None:
+        self._roots = np.sqrt(diagonal)
+        self._block = block = (block.T / self._roots).T
+        core = block.T @ block + np.eye(block.shape[1])
         self._upper, _ = _cholesky(core, core.diagonal().copy())
         super().__init__(free, 0.0)
 
     def _invert(self, r: Array) -> Array:
+        r = r / self._roots
         if self._block.size:
             r = r - self._block @ _solve_factored(self._upper, r @ self._block)
-        return r / self._level
+        return r / self._roots
 
 
 def _cholesky(matrix: Array, diagonal: Array) -> tuple[Array, bool]:

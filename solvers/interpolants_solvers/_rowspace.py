@@ -127,12 +127,12 @@ class RowSpace:
 
     @cached_property
     def sketch(self) -> Array:
-        """A dense matrix of at most about 8N columns with the left null space of [A, F].
+        """A dense matrix of at most about 4N columns with the left null space of [A, F].
 
         Its columns are scaled to one size first: a small column constrains as a large one does.
         """
         n, p = self.design.shape
-        width = 8 * n + 64
+        width = 4 * n + 64
         require_memory(n, min(p, width), 5, "The rank analysis of X", "Use fewer rows.")
         rng = np.random.default_rng(0)  # any draw will do; a fixed one keeps solves repeatable
         design, rescale = self.design, np.ones(n)

@@ -97,7 +97,7 @@ class Native:
         # The coefficients trail the gap, so the gap is taken well below the tolerance.
         accuracy = max(min(0.02 * monitor.tol, 1e-4), 1e-14)
         if p > 6 * n and not problem.design.is_sparse:
-            if q < _SMOOTH[0]:
+            if q < 1.1:
                 yield self._finish(
                     problem, solve_on_large_columns(problem, start, monitor, accuracy)
                 )

@@ -17,19 +17,20 @@ _STALE = 30
 
 
 class Hessian(NamedTuple):
-    """B B' + level I for the heavy columns B; or, with no `block`, the whole `gram`.
+    """B B' + diag(`diagonal`), of mean `level`, for the heavy columns B; or the whole `gram`.
 
     A column's load is its curvature times its squared norm: its share of the trace.
     """
 
     loads: Array
     level: float
+    diagonal: Array | float = 0.0
     block: Array | None = None
     gram: Array | None = None
 
     @classmethod
     def sketch(cls, design: Design, curvatures: Array) -> "Hessian":
-        """The heavy columns as they are, and the light ones as a multiple of the identity."""
+        """The heavy columns as they are, and the light ones as a diagonal."""
         n = design.shape[0]
         loads = curvatures * design.column_squares
         total = loads.sum()
@@ -40,7 +41,12 @@ class Hessian(NamedTuple):
             lighter = total - np.cumsum(loads[ranked])
             heavy = np.sort(ranked[: np.count_nonzero(loads[ranked] * n > _HEAVY * lighter)])
         level = max(total - loads[heavy].sum(), 1e-12 * total) / n
-        return cls(loads, level, block=design.columns(heavy, np.sqrt(curvatures[heavy])))
+        block = design.columns(heavy)
+        # Rows were scaled by their whole norms, so their light parts need not be alike.
+        light = np.maximum(design.row_bound**2 - np.einsum("ij,ij->i", block, block), 0.0)
+        light += 0.05 * light.mean() + 1e-8 * design.row_bound.max() ** 2
+        block *= np.sqrt(curvatures[heavy])
+        return cls(loads, level, level * light / light.mean(), block)
 
     @classmethod
     def exact(cls, design: Design, curvatures: Array) -> "Hessian":
@@ -59,12 +65,12 @@ class Hessian(NamedTuple):
             assert self.gram is not None
             return self.gram
         matrix: Array = self.block @ self.block.T
-        matrix.flat[:: len(matrix) + 1] += self.level
+        matrix.flat[:: len(matrix) + 1] += self.diagonal
         return matrix
 
     def factor(self, free: Array) -> Bordered:
         if self.block is not None and 3 * self.block.shape[1] <= 2 * self.block.shape[0]:
-            return LowRankEquations(self.level, self.block, free)
+            return LowRankEquations(self.diagonal, self.block, free)
         return NormalEquations(self.matrix(), free)
 
 

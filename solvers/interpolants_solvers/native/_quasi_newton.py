@@ -6,7 +6,7 @@ preconditioner holds those exactly.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,10 +16,13 @@ from .._norms import largest, norm_and_gradient, unit_power
 from .._problem import Monitor, Point, Problem
 from .._types import Array
 from ._metrics import DirectMetric, Hessian, InverseMetric
+from ._nonnegative import nonnegative_step
 
 METHOD = "native:quasi-newton"
 
 _MAX_STEPS = 150
+# Below this q one column can hold all the curvature of a cold start, so the start comes from here.
+_COLD_START = 1.1
 # If so many steps do not cut the error tenfold, the exact Hessian is worth its price.
 _PATIENCE = 14
 # The curvature is never taken nearer to z = 0 than this share of the mean of |z|.
@@ -55,6 +58,8 @@ def solve_by_quasi_newton(problem: Problem, start: Array | None, monitor: Monito
     """Descend until the coefficients, not only the value, are accurate."""
     # The gap is the square of the coefficients' error, for which the aim is 1e-6 at tol = 1e-8.
     accuracy = max(2e-3 * math.sqrt(monitor.tol), 1e-11)
+    if start is None and problem.q < _COLD_START:
+        start, _ = rough_dual(replace(problem, q=_COLD_START), None, monitor, 0.1, 12)
     iterate, fit = _descend(problem, start, monitor, accuracy, _MAX_STEPS)
     return _recover_primal(problem, iterate, fit)
 
@@ -106,20 +111,22 @@ def _descend(
     return iterate, fit
 
 
-def _euclidean_guess(problem: Problem, exact: bool) -> Array:
+def _euclidean_guess(problem: Problem, exact: bool) -> Array | None:
     """Roughly the dual at q = 2, which keeps a few huge columns from dominating the start."""
-    design = problem.design
-    if exact:
-        return problem.space.gram_factor.solve(problem.rhs)[0]
-    factor = Hessian.sketch(design, np.ones(design.shape[1])).factor(problem.free)
-    return factor.solve(problem.rhs)[0]
+    design, rhs, free = problem.design, problem.rhs, problem.free
+    if exact and not problem.inequality:
+        return problem.space.gram_factor.solve(rhs)[0]
+    hessian = (Hessian.exact if exact else Hessian.sketch)(design, np.ones(design.shape[1]))
+    if problem.inequality:
+        return nonnegative_step(hessian.matrix(), -rhs, free, 0 * rhs, (rhs > 0) | (free.size > 0))
+    return hessian.factor(free).solve(rhs)[0]
 
 
 def _shortfall(problem: Problem, iterate: _Iterate, fit: Array) -> Array:
     """rhs - A b - F c at b = u / h."""
     rest = problem.rhs - fit / iterate.norm
     free = problem.free.sum(axis=1)
-    weights = free * (iterate.dual != 0)
+    weights = free * (iterate.dual if problem.inequality else 1.0)
     return rest - free * (weights @ rest / (weights @ free)) if weights.any() else rest
 
 
@@ -163,9 +170,11 @@ def _recover_primal(problem: Problem, iterate: _Iterate, fit: Array) -> Point:
     curvatures = iterate.curvatures(problem.dual_q)
     columns = largest(curvatures * design.column_squares, p if design.is_sparse else 2 * n)
     roots = np.sqrt(curvatures[columns])
-    rows = np.flatnonzero(iterate.dual) if problem.inequality else slice(None)
+    shortfall, rows = _shortfall(problem, iterate, fit), np.arange(n)
+    if problem.inequality:  # a line search can leave a trace of a multiplier on a slack row
+        rows = np.flatnonzero(iterate.dual * problem.rhs.max() > -shortfall * iterate.dual.max())
     block = design.block(columns, roots)[rows]
     factor = NormalEquations(dense(block @ block.T), problem.free[rows])
-    multiplier, _ = factor.solve(_shortfall(problem, iterate, fit)[rows])
+    multiplier, _ = factor.solve(shortfall[rows])
     coef[columns] += roots * (block.T @ multiplier)
     return Point(coef, iterate.dual, METHOD)

@@ -16,7 +16,7 @@ from ._interior_point import METHOD, InteriorPoint
 from ._quasi_newton import rough_dual
 
 # The gaps at which the columns are chosen again, and how many to keep then, in units of N.
-_EXCHANGES = ((0.3, 2.5), (0.03, 2.0), (0.003, 1.5))
+_EXCHANGES = ((0.5, 3.0), (0.1, 2.5), (0.02, 2.0), (0.002, 1.5))
 
 
 def solve_on_large_columns(
@@ -30,15 +30,27 @@ def solve_on_large_columns(
         dual = problem.starting_dual(start)
         z = design.rmatvec(dual)
     columns = largest(np.abs(z), 3 * n)
+    sizes = np.sqrt(design.column_squares)
+    sizes = np.maximum(sizes, 2 * np.median(sizes[columns]))  # below this, differences are noise
     solver = InteriorPoint(problem.with_matrix(design.columns(columns)), dual, monitor)
     for gap, size in _EXCHANGES:
         solver.run(gap)
         z = design.rmatvec(solver.point.dual)
         scores = np.abs(z) / problem.dual_norm(z[columns], solver.point.dual)
-        needed = _missing(scores, problem.dual_q, accuracy)
-        chosen = largest(scores, max(int(size * n) + 16, int(1.2 * needed)))
-        _, kept, places = np.intersect1d(columns, chosen, assume_unique=True, return_indices=True)
-        solver.exchange(problem.with_matrix(design.columns(chosen)), kept, places, z[chosen])
+        # The distance from λ to a column's constraint: a large column comes into play sooner.
+        nearness = (np.abs(z) / np.abs(z[columns]).max() - 1) / sizes
+        needed = largest(scores, int(1.2 * _missing(scores, problem.dual_q, accuracy)) + 1)
+        chosen = np.union1d(largest(nearness, int(size * n) + 16), needed)
+        if scores.max() > 1 + 10 * gap:  # too far off the central path to carry on
+            chosen = np.union1d(chosen, columns)
+            solver = InteriorPoint(
+                problem.with_matrix(design.columns(chosen)), solver.point.dual, monitor
+            )
+        else:
+            _, kept, places = np.intersect1d(
+                columns, chosen, assume_unique=True, return_indices=True
+            )
+            solver.exchange(problem.with_matrix(design.columns(chosen)), kept, places, z[chosen])
         columns = chosen
     while True:  # from here columns are only added, so the loop ends
         solver.run(accuracy)
@@ -69,7 +81,10 @@ def solve_on_small_columns(
     """q = inf: keep the columns where A'λ is near zero, and add up the rest with their signs."""
     design, (n, p) = problem.design, problem.shape
     sizes = np.sqrt(design.column_squares)
-    dual, z = rough_dual(replace(problem, q=12.0), start, monitor, 0.03, 12)
+    if start is None:
+        start, _ = rough_dual(replace(problem, q=12.0), None, monitor, 0.1, 8)
+    # A column of size s takes s^(1/q) times its bound, so huge ones need a large q to show.
+    dual, z = rough_dual(replace(problem, q=100.0), start, monitor, 0.05, 10)
     signs = np.where(z < 0, -1.0, 1.0)
     columns = largest(-np.abs(z) / sizes, int(1.5 * math.sqrt(n * p)))
     while True:
