@@ -1,0 +1,68 @@
+"""Whole studies, as a user would run them."""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import interpolants as ip
+from interpolants import covariance, experiments, models, theory
+
+from .harness import duration, error, race, table
+
+# Read from the figure of Donhauser, Ruggeri, Stojanovic and Yang (ICML 2022).
+PUBLISHED = {1: 0.411, 1.1: 0.326, 1.3: 0.649, 2: 1.025}
+
+
+def donhauser():
+    model = models.RegressionModel(covariance.isotropic(5000), [1.0])
+    qs = np.r_[np.linspace(1, 1.3, 13), np.linspace(1.4, 2, 7)].round(3)
+    start = time.perf_counter()
+    fits = experiments.sweep(model, {"n": 100, "q": qs}, 100, fit_intercept=True, n_jobs=2)
+    title = f"20 values of q x 100 draws, on two cores: {duration(time.perf_counter() - start)}"
+    risks = fits.groupby("q")["excess_risk"]
+    rows = (
+        (
+            q,
+            published,
+            f"{risks.mean()[q]:.3f} ± {risks.sem()[q]:.3f}",
+            f"{theory.predict_risk(model, 100, q, fit_intercept=True).excess_risk:.3f}",
+        )
+        for q, published in PUBLISHED.items()
+    )
+    table(title, ("q", "Donhauser et al.", "simulated ± standard error", "predicted"), rows)
+    huge = models.RegressionModel(
+        covariance.GroupedCovariance([(1e7, 3), (10, 1000), (1, 10**9)]), [1e-3] * 3
+    )
+    timed = race(
+        *(partial(theory.predict_risk, huge, 100, q) for q in (1, 1.01, 1.5, 3, np.inf)), rounds=1
+    )
+    print(f"\n`predict_risk` at p = 10⁹ takes at most {duration(max(t.seconds for t in timed))}.")
+
+
+def real_data():
+    if not (folder := os.environ.get("INTERPOLANTS_DATA")):
+        print("\nThe real-data benchmark is skipped: INTERPOLANTS_DATA is not set.")
+        return
+    qs, rows = (1, 1.01, 1.1, 1.5, 2, 3, 10, np.inf), []
+    for name in ("gasoline", "riboflavin", "golub", "leukemia_skfeature"):
+        data, problem = np.load(Path(folder) / f"{name}.npz"), ip.min_norm
+        X, y = data["X"], data["y"]
+        if np.unique(y).size == 2:
+            y, problem = np.where(y == y[0], 1, -1), ip.max_margin
+        calls = [partial(problem, X, y, q, fit_intercept=c) for q in qs for c in (False, True)]
+        timed = race(*calls, rounds=1)
+        times = [duration(f([t.seconds for t in timed])) for f in (np.median, max)]
+        rows.append(
+            (
+                name,
+                f"{X.shape[0]} x {X.shape[1]}",
+                problem.__name__,
+                *times,
+                error(*(t.result for t in timed)),
+            )
+        )
+    headings = ("data", "size", "problem", "median", "slowest", "error")
+    table("Real data: eight values of q, with and without intercept", headings, rows)
