@@ -117,10 +117,10 @@ class Design:
         """`block`, dense."""
         return dense(self.block(columns, weights))
 
-    def spans(self, entries: int = _BLOCK_ENTRIES) -> Iterator[slice]:
+    def spans(self, entries: int | None = None) -> Iterator[slice]:
         """Consecutive ranges of columns, each small enough for `block`."""
         n, p = self.shape
-        width = p if self.is_sparse else max(entries // n, 256)
+        width = p if self.is_sparse else max((entries or _BLOCK_ENTRIES) // n, 256)
         return (slice(start, start + width) for start in range(0, p, width))
 
     def gram(self, weights: Array | None = None, *, single: bool = False) -> Array:

@@ -96,7 +96,7 @@ class InteriorPoint:
             if problem.width:
                 coef[-1] = max(coef[-1], spread)
             parts = np.maximum(SIGNS * coef, 0.0) + spread
-            shrink = 0.8 / (sizes / parts.max(axis=0) ** bend).max()
+            shrink = 0.95 / (sizes / parts.max(axis=0) ** bend).max()
             dual, z = shrink * dual, shrink * z
             slacks, offsets = parts**bend - SIGNS * z, 0 * self._pairings
         else:

@@ -64,7 +64,12 @@ class Hessian(NamedTuple):
         if self.block is None:
             assert self.gram is not None
             return self.gram
-        matrix: Array = self.block @ self.block.T
+        block = self.block
+        if self.level * len(block) > 1e-3 * self.loads.sum():  # the diagonal hides the rounding
+            block = (block / np.sqrt(self.level)).astype(np.float32)
+            matrix: Array = np.multiply(block @ block.T, self.level, dtype=np.float64)
+        else:
+            matrix = block @ block.T
         matrix.flat[:: len(matrix) + 1] += self.diagonal
         return matrix
 
