@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._norms import largest, lq_norm, unit_power
+from .._norms import conjugate, largest, lq_norm, unit_power
 from .._problem import Monitor, Point, Problem
 from .._types import Array
 from ._interior_point import METHOD, InteriorPoint
@@ -26,6 +26,9 @@ def solve_on_large_columns(
     design, (n, p) = problem.design, problem.shape
     if start is None and problem.space.is_well_conditioned:
         dual, z = rough_dual(replace(problem, q=1.1, width=0.0), None, monitor, 0.1, 12)
+        if p > 100 * n:  # the more columns, the larger the q' that singles out N of them
+            nearer = conjugate(4 * math.log(p / n))
+            dual, z = rough_dual(replace(problem, q=nearer, width=0.0), dual, monitor, 0.1, 6)
     else:
         dual = problem.starting_dual(start)
         z = design.rmatvec(dual)
@@ -39,7 +42,8 @@ def solve_on_large_columns(
         scores = np.abs(z) / problem.dual_norm(z[columns], solver.point.dual)
         # The distance from λ to a column's constraint: a large column comes into play sooner.
         nearness = (np.abs(z) / np.abs(z[columns]).max() - 1) / sizes
-        needed = largest(scores, int(1.2 * _missing(scores, problem.dual_q, accuracy)) + 1)
+        count = int(1.2 * _missing(scores, problem.dual_q, accuracy)) + 1
+        needed = largest(scores, min(count, columns.size + n))  # most go once the worst are in
         chosen = np.union1d(largest(nearness, int(size * n) + 16), needed)
         if scores.max() > 1 + 10 * gap:  # too far off the central path to carry on
             chosen = np.union1d(chosen, columns)
