@@ -122,6 +122,10 @@ def panel(data: Panel, ax: Axes | None = None) -> Axes:
         )
     ax.set(title=data.title, xlabel=data.xlabel, ylabel=data.ylabel)
     ax.set(**{f"{axis}scale": "log" for axis in data.log})
+    places = sorted({x for series in data.series for x in series.x})
+    if "x" in data.log and len(places) <= 7:  # the default labels of a short range overlap
+        ax.set_xticks(places, [f"{x:.4g}" if x >= 100 else f"{x:.2g}" for x in places])
+        ax.set_xticks([], minor=True)
     ax.legend(fontsize="small")
     return ax
 

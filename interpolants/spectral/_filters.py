@@ -56,7 +56,8 @@ class GradientDescent(Filter):
     """ψ_t(x) = (1 - η x)^n: n updates from b = 0, with t = η n.
 
     n is ceil(t / step), and η = t / n is `step` or just below it. By default `step` is
-    1 / max(x), the longest that keeps the filter monotone.
+    1 / max(x), the longest that keeps the filter monotone; give one to compare a sample with
+    its population.
     """
 
     step: float | None = None

@@ -6,7 +6,13 @@ from .. import covariance, models, spectral
 from ._claim import Claim, Trial, series
 from ._report import Panel
 
-_METHODS = ("pcr", "gradient_descent", "gradient_flow", "ridge")
+# The step is fixed, so that the sample and the population run the same descent.
+_METHODS = {
+    "PCR": spectral.PCR(),
+    "gradient descent": spectral.GradientDescent(step=0.25),
+    "gradient flow": spectral.GradientFlow(),
+    "ridge": spectral.Ridge(),
+}
 
 
 def _describes_the_error(trial: Trial) -> None:
@@ -21,12 +27,12 @@ def _describes_the_error(trial: Trial) -> None:
         samples = [spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12)]
         ts = [t for t in np.geomspace(1, 1e4, 33) if spectral.rate(model, n, t).in_range]
         ratios, lines = [], []
-        for method in _METHODS:
+        for label, method in _METHODS.items():
             errors = np.sqrt(np.mean([s.expected_risk(model, ts, method) for s in samples], axis=0))
             ratios.append(errors / [spectral.rate(model, n, t, method).value for t in ts])
-            lines.append(series(method.replace("_", " "), ts, ratios[-1]))
+            lines.append(series(label, ts, ratios[-1]))
         trial.at_least(f"{name}: least error / r, over methods and t", np.min(ratios), 0.35)
-        trial.at_most(f"{name}: greatest error / r", np.max(ratios), 2.0)
+        trial.at_most(f"{name}: greatest error / r", np.max(ratios), 1.4)
         trial.panels.append(Panel(f"Spectrum {name}", "t", "true RMS error / r", lines, "x"))
 
     flat = models.RegressionModel(covariance.isotropic(10 * n), [0.0])
@@ -45,13 +51,13 @@ def _order(trial: Trial) -> None:
         model = models.RegressionModel(
             covariance.power_law(p, decay), trial.rng.standard_normal(p), 0.3
         )
-        rates = np.array([[spectral.rate(model, 10_000, t, m).value for t in ts] for m in _METHODS])
+        rates = np.array(
+            [[spectral.rate(model, 10_000, t, m).value for t in ts] for m in _METHODS.values()]
+        )
         steps.append((rates[:-1] / rates[1:]).max(axis=1))
-    for first, second, ratio in zip(_METHODS, _METHODS[1:], np.max(steps, axis=0), strict=False):
+    for first, second, ratio in zip(_METHODS, [*_METHODS][1:], np.max(steps, axis=0), strict=False):
         trial.at_most(f"greatest r of {first} / r of {second}", ratio, 1 + 1e-12)
-    lines = [
-        series(m.replace("_", " "), ts, r / rates[-1]) for m, r in zip(_METHODS, rates, strict=True)
-    ]
+    lines = [series(m, ts, r / rates[-1]) for m, r in zip(_METHODS, rates, strict=True)]
     trial.panels.append(Panel("Spectrum j^-2", "t", "r / r of ridge", lines, "x"))
 
 

@@ -64,7 +64,7 @@ def _general_q(trial: Trial) -> None:
         shapes = [geometry.measure(covariance.isotropic(p - 3), q) for p in ps]
         # This head variance keeps the shrinkage the same at every p.
         rows = [
-            _regression(trial, q, p, 2 * s.width**2 / _N, 25)
+            _regression(trial, q, p, 2 * s.width**2 / _N, 51)
             for p, s in zip(ps, shapes, strict=True)
         ]
         plain, effective, shrinkage, _ = np.transpose(rows)

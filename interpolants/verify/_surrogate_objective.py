@@ -53,7 +53,7 @@ def _measure(trial: Trial) -> None:
     x = 1 / np.array(trial.qs)
     lines = [series(name, x, y) for name, y in zip(names, np.transpose(rows), strict=True)]
     ylabel = "(F(surrogate's head) / min F)^(1/q)"
-    trial.panels.append(Panel("What the surrogate's head costs", "1 / q", ylabel, lines))
+    trial.panels.append(Panel("What the surrogate's head costs", "1 / q", ylabel, lines, "y"))
 
 
 CLAIM = Claim(
