@@ -1,6 +1,6 @@
 """Try methods until one is certified, and keep the best."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def solve(
 
 def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certificate:
     best = None
-    for point in points:
+    for point in _while_memory_lasts(points):
         found = certify(problem, point, monitor.tol)
         rough = found.error > monitor.tol or found.residual > _TIDY_RESIDUAL
         if rough and (polished := polish(problem, point)) is not point:
@@ -58,6 +58,18 @@ def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certif
         if best.error <= monitor.tol or at_floor or monitor.exhausted:
             break
     return best or certify(problem, _origin(problem), monitor.tol)
+
+
+def _while_memory_lasts(points: Iterable[Point]) -> Iterator[Point]:
+    """A fallback that does not fit in memory must not cost the answer found before it."""
+    found = False
+    try:
+        for point in points:
+            found = True
+            yield point
+    except MemoryError:
+        if not found:
+            raise
 
 
 def _better(first: Certificate, second: Certificate, tol: float) -> Certificate:

@@ -170,6 +170,13 @@ def test_a_warm_start_saves_work_and_a_bad_one_does_no_harm(q):
     assert misled.value == pytest.approx(cold.value, rel=1e-8)
 
 
+@pytest.mark.parametrize("q", [1.5, 2, np.inf])
+def test_basis_pursuit_from_a_distant_q_costs_about_a_cold_start(q):
+    X, y = gaussian(60, 5000)
+    warm = ip.min_norm(X, y, 1, warm_start=ip.min_norm(X, y, q))
+    assert warm.n_iter <= 1.3 * ip.min_norm(X, y, 1).n_iter
+
+
 def test_a_path_keeps_the_order_of_qs_and_saves_work():
     X, y = gaussian(30, 600)
     qs = [1.5, np.inf, 1, *np.linspace(1.1, 2, 15), 1.5]
@@ -208,6 +215,20 @@ def test_a_factor_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(_memory, "_memory_bytes", lambda: 10**9)
     with pytest.raises(MemoryError, match="dense 50,000 x 50,000"):
         ip.min_norm(sparse.eye_array(50_000), np.ones(50_000))
+
+
+def test_a_fallback_too_large_for_memory_keeps_the_answer_so_far(monkeypatch):
+    exact = ip.min_norm(X, y, 1.5)
+
+    def points(*_):
+        yield Point(np.ones(60), np.ones(8), "native:rough")
+        raise MemoryError
+
+    monkeypatch.setattr(_dispatch.Native, "points", points)
+    with pytest.warns(ip.ConvergenceWarning):
+        fit = ip.min_norm(X, y, 1.5, solver="native")
+    assert (fit.solver, fit.status) == ("native:rough", "stalled")
+    assert fit.lower <= exact.value <= fit.upper
 
 
 def test_a_missing_ecos_says_how_to_get_it(monkeypatch):

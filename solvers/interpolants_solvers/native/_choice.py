@@ -13,7 +13,7 @@ from ._active_set import solve_by_active_set
 from ._finite_newton import solve_by_finite_newton
 from ._gram import solve_by_gram, solve_by_ridge
 from ._interior_point import InteriorPoint
-from ._quasi_newton import solve_by_quasi_newton
+from ._quasi_newton import NEARLY_ONE, solve_by_quasi_newton
 from ._row_generation import solve_by_row_generation
 from ._signed_supports import solve_by_signed_supports
 from ._vertex import vertex
@@ -97,7 +97,7 @@ class Native:
         # The coefficients trail the gap, so the gap is taken well below the tolerance.
         accuracy = max(min(0.02 * monitor.tol, 1e-4), 1e-14)
         if p > 6 * n and not problem.design.is_sparse:
-            if q < 1.1:
+            if q < NEARLY_ONE:
                 yield self._finish(
                     problem, solve_on_large_columns(problem, start, monitor, accuracy)
                 )

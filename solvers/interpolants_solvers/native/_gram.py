@@ -5,7 +5,7 @@ from scipy.linalg import solve_triangular
 
 from .._normal_equations import NormalEquations
 from .._problem import Monitor, Point, Problem
-from ._nonnegative import nonnegative_step
+from ._nonnegative import nonnegative_minimum
 
 METHOD = "native:gram"
 
@@ -18,8 +18,7 @@ def solve_by_gram(problem: Problem, monitor: Monitor) -> Point | None:
         gram = gram + problem.width**2 * np.eye(rhs.size)
     monitor.record(METHOD, 0.0)
     if problem.inequality:
-        face = (rhs > 0) | (free.size > 0)
-        dual = nonnegative_step(gram, -rhs, free, np.zeros_like(rhs), face)
+        dual = nonnegative_minimum(gram, rhs, free)
         return None if dual is None else Point(design.rmatvec(dual), dual, METHOD)
     factor = NormalEquations(gram, free) if problem.width else problem.space.gram_factor
     dual, _ = factor.solve(rhs)

@@ -12,6 +12,13 @@ _MAX_ROUNDS = 60
 _PATIENCE = 3
 
 
+def nonnegative_minimum(gram: Array, rhs: Array, free: Array) -> Array | None:
+    """argmin x'Gx / 2 - <rhs, x>  subject to  x >= 0, F'x = 0; None on failure."""
+    # With a free intercept any row can bind, whatever the sign of its right-hand side.
+    face = (rhs > 0) | (free.size > 0)
+    return nonnegative_step(gram, -rhs, free, np.zeros_like(rhs), face)
+
+
 def nonnegative_step(
     hessian: Array, gradient: Array, free: Array, x: Array, face: NDArray[np.bool_]
 ) -> Array | None:

@@ -16,13 +16,13 @@ from .._norms import largest, norm_and_gradient, unit_power
 from .._problem import Monitor, Point, Problem
 from .._types import Array
 from ._metrics import DirectMetric, Hessian, InverseMetric
-from ._nonnegative import nonnegative_step
+from ._nonnegative import nonnegative_minimum
 
 METHOD = "native:quasi-newton"
 
 _MAX_STEPS = 150
 # Below this q one column can hold all the curvature of a cold start, so the start comes from here.
-_COLD_START = 1.1
+NEARLY_ONE = 1.1
 # If so many steps do not cut the error tenfold, the exact Hessian is worth its price.
 _PATIENCE = 14
 # The curvature is never taken nearer to z = 0 than this share of the mean of |z|.
@@ -58,8 +58,8 @@ def solve_by_quasi_newton(problem: Problem, start: Array | None, monitor: Monito
     """Descend until the coefficients, not only the value, are accurate."""
     # The gap is the square of the coefficients' error, for which the aim is 1e-6 at tol = 1e-8.
     accuracy = max(2e-3 * math.sqrt(monitor.tol), 1e-11)
-    if start is None and problem.q < _COLD_START:
-        start, _ = rough_dual(replace(problem, q=_COLD_START), None, monitor, 0.1, 12)
+    if start is None and problem.q < NEARLY_ONE:
+        start, _ = dual_near_one(problem, None, monitor)
     iterate, fit = _descend(problem, start, monitor, accuracy, _MAX_STEPS)
     return _recover_primal(problem, iterate, fit)
 
@@ -70,6 +70,11 @@ def rough_dual(
     """λ and A'λ after a few steps: enough to tell which columns matter."""
     iterate, _ = _descend(problem, start, monitor, accuracy, steps)
     return iterate.dual, iterate.correlations
+
+
+def dual_near_one(problem: Problem, start: Array | None, monitor: Monitor) -> tuple[Array, Array]:
+    """A rough λ and A'λ of the hard problem at the least q that takes any start well."""
+    return rough_dual(replace(problem, q=NEARLY_ONE, width=0.0), start, monitor, 0.1, 12)
 
 
 def _descend(
@@ -118,7 +123,7 @@ def _euclidean_guess(problem: Problem, exact: bool) -> Array | None:
         return problem.space.gram_factor.solve(rhs)[0]
     hessian = (Hessian.exact if exact else Hessian.sketch)(design, np.ones(design.shape[1]))
     if problem.inequality:
-        return nonnegative_step(hessian.matrix(), -rhs, free, 0 * rhs, (rhs > 0) | (free.size > 0))
+        return nonnegative_minimum(hessian.matrix(), rhs, free)
     return hessian.factor(free).solve(rhs)[0]
 
 

@@ -13,7 +13,7 @@ from .._norms import conjugate, largest, lq_norm, unit_power
 from .._problem import Monitor, Point, Problem
 from .._types import Array
 from ._interior_point import METHOD, InteriorPoint
-from ._quasi_newton import rough_dual
+from ._quasi_newton import dual_near_one, rough_dual
 
 # The gaps at which the columns are chosen again, and how many to keep then, in units of N.
 _EXCHANGES = ((0.5, 3.0), (0.1, 2.5), (0.02, 2.0), (0.002, 1.5))
@@ -24,14 +24,7 @@ def solve_on_large_columns(
 ) -> Point:
     """q near 1: keep the columns where |A'λ| is largest."""
     design, (n, p) = problem.design, problem.shape
-    if start is None and problem.space.is_well_conditioned:
-        dual, z = rough_dual(replace(problem, q=1.1, width=0.0), None, monitor, 0.1, 12)
-        if p > 100 * n:  # the more columns, the larger the q' that singles out N of them
-            nearer = conjugate(4 * math.log(p / n))
-            dual, z = rough_dual(replace(problem, q=nearer, width=0.0), dual, monitor, 0.1, 6)
-    else:
-        dual = problem.starting_dual(start)
-        z = design.rmatvec(dual)
+    dual, z = _telling_dual(problem, start, monitor)
     columns = largest(np.abs(z), 3 * n)
     sizes = np.sqrt(design.column_squares)
     sizes = np.maximum(sizes, 2 * np.median(sizes[columns]))  # below this, differences are noise
@@ -69,6 +62,24 @@ def solve_on_large_columns(
             return point._replace(coef=coef)
         columns = np.union1d(columns, largest(scores, min(2 * missing + n, columns.size)))
         solver = InteriorPoint(problem.with_matrix(design.columns(columns)), point.dual, monitor)
+
+
+def _telling_dual(problem: Problem, start: Array | None, monitor: Monitor) -> tuple[Array, Array]:
+    """λ and A'λ, where the N largest entries of |A'λ| are near the optimum's support."""
+    n, p = problem.shape
+    can_descend = problem.space.is_well_conditioned
+    if start is not None or not can_descend:
+        dual = problem.starting_dual(start)
+        z = problem.design.rmatvec(dual)
+        # Near q = 1 those entries are level. A start from a distant q would mislead.
+        top = np.abs(z[largest(np.abs(z), n)])
+        if top.min() >= 0.8 * top.max() or not can_descend:
+            return dual, z
+    dual, z = dual_near_one(problem, start, monitor)
+    if p > 100 * n:  # the more columns, the larger the q' that singles out N of them
+        nearer = conjugate(4 * math.log(p / n))
+        return rough_dual(replace(problem, q=nearer, width=0.0), dual, monitor, 0.1, 6)
+    return dual, z
 
 
 def _missing(scores: Array, dual_q: float, gap: float) -> int:
