@@ -33,7 +33,7 @@ def _regression(trial: Trial, q: float, p: int, variance: float, draws: int) -> 
 
 
 def _sqrt_lasso(trial: Trial) -> None:
-    ps = trial.size([500, 1500, 5000], [500, 5000, 50_000])
+    ps = [500, 1500, 5000]
     # A head no larger than the tail: with a huge one any width gives least squares, and fits.
     plain, effective, shrinkage, zeros = np.transpose(
         [_regression(trial, 1, p, 1.0, 41) for p in ps]
@@ -55,6 +55,23 @@ def _sqrt_lasso(trial: Trial) -> None:
         series("shrinkage ‖β_J‖ / ‖β*_J‖", ps, shrinkage),
     ]
     trial.panels.append(Panel(f"q = 1, N = {_N}", "p", "median, relative to the head", lines, "x"))
+    if trial.full:
+        _near_the_threshold(trial, 50_000)
+
+
+def _near_the_threshold(trial: Trial, p: int) -> None:
+    """The width grows with p until a head of variance 1 is barely used, so try a larger one too."""
+    load = _N / geometry.measure(covariance.isotropic(p - 3), 1).dimension
+    plain, effective, shrinkage, _ = _regression(trial, 1, p, 1.0, 41)
+    trial.at_least(f"p={p}: distance with ℓ* (no convergence)", plain, 0.3, load)
+    trial.at_most(f"p={p}: distance with ℓ_eff over that with ℓ*", effective / plain, 0.5, load)
+    _, restored, restored_shrinkage, _ = _regression(trial, 1, p, 2.0, 41)
+    trial.at_most(f"p={p}, head variance 2: distance with ℓ_eff", restored, 0.2, load)
+    trial.at_most(f"p={p}, head variance 2: shrinkage", restored_shrinkage, 0.92)
+    trial.notes.append(
+        f"At p = {p} the head keeps only {shrinkage:.0%} of its true size, and relative to that "
+        f"even the effective width is {effective:.0%} off."
+    )
 
 
 def _general_q(trial: Trial) -> None:
