@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: verify test lint bench
+.PHONY: verify test lint notebooks bench
 
 verify: $(VENV)/installed
 	$(BIN)/interpolants verify
@@ -15,6 +15,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+notebooks: $(VENV)/installed-dev
+	$(BIN)/jupyter-execute --timeout=600 $(NOTEBOOK_FLAGS) notebooks/*.ipynb
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks

@@ -1,0 +1,38 @@
+"""The docs run, link to what exists, and cover what is public."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+from interpolants import verify
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = sorted(
+    path.stem for path in ROOT.glob("interpolants/[a-z]*") if path.stem not in ("cli", "py")
+)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(compile(block, page.name, "exec"), namespace)
+    targets = re.findall(r"\]\(([^)#:]+)[#)]", text)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("module", ["interpolants", *(f"interpolants.{name}" for name in MODULES)])
+def test_the_reference_lists_every_public_name(module):
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [
+        name for name in importlib.import_module(module).__all__ if f"`{name}`" not in text
+    ] == []
+
+
+def test_the_theory_page_names_every_claim():
+    text = (ROOT / "docs/theory.md").read_text(encoding="utf-8")
+    assert [name for name in verify.CLAIMS if f"`{name}`" not in text] == []
