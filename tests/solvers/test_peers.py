@@ -35,7 +35,8 @@ def test_hard_margin_against_libsvm(shape):
 def test_squared_hinge_against_liblinear(shape):
     X, y = gaussian(*shape)
     tail_trace = 10.0
-    svc = LinearSVC(C=1 / (2 * tail_trace), fit_intercept=False, tol=1e-12).fit(X, np.sign(y))
+    options = {"fit_intercept": False, "tol": 1e-10, "max_iter": 10**5, "random_state": 0}
+    svc = LinearSVC(C=1 / (2 * tail_trace), **options).fit(X, np.sign(y))
     fit = ip.squared_hinge(X, np.sign(y), 1 / (2 * tail_trace))
     np.testing.assert_allclose(fit.coef, svc.coef_[0], atol=1e-6)
     np.testing.assert_allclose(fit.coef, (np.sign(y) * fit.dual) @ X, atol=1e-9)
