@@ -32,6 +32,20 @@ def test_a_wide_network_follows_the_flow_of_the_ntk():
     assert np.linalg.norm(fit.predict(X) - expected) < 0.02 * np.linalg.norm(expected - start)
 
 
+@pytest.mark.parametrize(("d", "scale"), [(100, 1), (20, 2.5)])
+def test_the_default_step_follows_the_flow_on_stiff_data(d, scale):
+    X, y = gaussian(100, d)
+    fits = [learning.NTKGradientFlow(time=2, step=s).fit(scale * X, y) for s in (0.1, 0.002)]
+    coarse, fine = (learning.kernel_drift(fit.initial_, fit.network_, X) for fit in fits)
+    assert coarse == pytest.approx(fine, rel=0.1)
+
+
+def test_a_constant_feature_gives_biases():
+    x = np.linspace(-2, 2, 50)
+    fit = learning.TwoStageNetwork(ridge_time=1e6).fit(np.c_[x, np.ones(50)], np.cos(2 * x))
+    assert fit.predict([[0, 1], [1, 1]]) == pytest.approx([1, np.cos(2)], abs=0.03)
+
+
 def test_the_second_stage_is_ridge_on_the_learned_features():
     fit = learning.TwoStageNetwork(30, ridge_time=50).fit(X, y)
     ridge = Ridge(alpha=12 / 50, fit_intercept=False).fit(fit.features(X), y)
@@ -58,6 +72,10 @@ def test_the_measures_on_planted_features():
 
 def test_misuse():
     with pytest.raises(ArithmeticError, match="diverged: lower step"):
-        learning.NTKGradientFlow(step=5, time=100).fit(X, y)
+        learning.NTKGradientFlow().fit(X, 1e4 * y)
+    with pytest.raises(ValueError, match="needs steps below"):
+        learning.NTKGradientFlow().fit(1e3 * X, y)
+    with pytest.raises(TypeError, match="initial_ and network_"):
+        learning.kernel_drift(learning.NTKGradientFlow(), learning.NTKGradientFlow(), X)
     with pytest.raises(ValueError, match="not fitted"):
         learning.TwoStageNetwork().predict(X)

@@ -15,8 +15,15 @@ from .._random import RandomLike, as_generator
 from ..spectral import SampleSpectrum
 from ._network import Network
 
-# A loss this many times its first value means that the steps are too long.
-_DIVERGED = 1e3
+# So many rows estimate the top eigenvalue of the tangent kernel.
+_SAMPLED_ROWS = 400
+# Data that needs steps this much shorter than those asked for would seem to hang.
+_MOST_SHORTENING = 100
+
+
+def _speed(network: Network) -> float:
+    """The rate at which, in either scaling, the function moves at a speed free of the width."""
+    return 1 / (network.outer.size * network.scale**2)
 
 
 @dataclass(eq=False)
@@ -31,15 +38,17 @@ class _Learner:
         points = dense(check.as_matrix(X))
         target = check.as_vector(y, "y", len(points), "row of X")
         time, generator = check.as_positive(self.time, "time", or_zero=True), as_generator(self.rng)
-        steps = math.ceil(time / check.as_positive(self.step, "step") * (1 - 1e-12))
         network = initial = self._start(
             check.as_count(self.width, "width"), points.shape[1], generator
         )
+        steps = math.ceil(time / self._stable_step(network, points) * (1 - 1e-12))
         losses: list[float] = []
+        least = math.inf
         for remaining in range(steps, -1, -1):
             loss, *gradient = network.loss_and_gradient(points, target)
             losses.append(loss)
-            if not loss <= _DIVERGED * max(losses[0], 1.0):
+            least = min(least, loss)
+            if not loss <= self._ceiling(losses[0], least):
                 raise ArithmeticError(
                     f"Training diverged: lower step={self.step}, or scale X and y."
                 )
@@ -63,6 +72,22 @@ class _Learner:
             raise ValueError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self.network_
 
+    def _stable_step(self, network: Network, X: Array) -> float:
+        """`step`, or if less, half the longest that Euler's method can bear at the start."""
+        step, sample = check.as_positive(self.step, "step"), X[:: math.ceil(len(X) / _SAMPLED_ROWS)]
+        top = np.linalg.eigvalsh(network.tangent_kernel(sample))[-1]
+        curvature = 2 * _speed(network) * float(top) / len(sample)
+        if step * curvature > _MOST_SHORTENING:
+            raise ValueError(
+                f"On this X, training needs steps below {1 / curvature:.2g}; got step={step}. "
+                "Standardise X, or lower step and time."
+            )
+        return step / max(step * curvature, 1.0)
+
+    def _ceiling(self, first: float, least: float) -> float:
+        """A flow only lowers its loss, so a loss above this is no longer the flow's."""
+        return 2 * least + 0.01 * first
+
     def _start(self, m: int, d: int, rng: np.random.Generator) -> Network:
         """Mean-field scaling, with neurons of about unit length."""
         return Network(rng.standard_normal(m), rng.standard_normal((m, d)) / math.sqrt(d), 1 / m)
@@ -70,8 +95,7 @@ class _Learner:
     def _advance(
         self, network: Network, gradient: list[Array], dt: float, rng: np.random.Generator
     ) -> Network:
-        # In either scaling, this rate makes the function move at a speed free of the width.
-        rate = dt / (network.outer.size * network.scale**2)
+        rate = dt * _speed(network)
         return Network(
             network.outer - rate * gradient[0], network.inner - rate * gradient[1], network.scale
         )
@@ -87,12 +111,15 @@ class NTKGradientFlow(_Learner):
     A real finite network is trained. As M grows its neurons stop moving, and it follows the
     kernel gradient flow of `kernels.relu_ntk`, at the filter's time 2t and from f_0 ≠ 0.
 
+    There are no biases, so f(c x) = c f(x) for c > 0. Append a constant feature to X for them.
+
     Parameters
     ----------
     width : int
         M.
     time, step : float
-        The flow runs to `time` in Euler steps of at most `step`, which must be below about 5 / d.
+        The flow runs to `time` in Euler steps of at most `step`: shorter if X needs it.
+        If the loss climbs all the same, `fit` raises ArithmeticError.
     rng : int or Generator
     """
 
@@ -104,7 +131,8 @@ class NTKGradientFlow(_Learner):
 class TwoStageNetwork(_Learner):
     """Gradient flow on f = Σ_j a_j relu<w_j, x> / M, then ridge on the features that it learned.
 
-    `ridge_time` is the t of the ridge filter; the rest is as in `NTKGradientFlow`.
+    `ridge_time` is the t of the ridge filter. The rest, with the lack of biases, is as in
+    `NTKGradientFlow`.
     """
 
     time: float = 3.0
@@ -123,12 +151,16 @@ class MeanFieldLangevin(_Learner):
 
     Their law tends to the minimiser of  loss + weight_decay E ‖θ‖² / 2 + temperature Ent⁻.
     Weight decay confines the particles, in place of the talk's compact set. The other
-    parameters are as in `NTKGradientFlow`.
+    parameters, and the lack of biases, are as in `NTKGradientFlow`.
     """
 
     time: float = 100.0
     temperature: float = 1e-4
     weight_decay: float = 0.02
+
+    def _ceiling(self, first: float, least: float) -> float:
+        """Noise and weight decay may raise the loss, so only an explosion tells."""
+        return 1e3 * max(first, 1.0)
 
     def _advance(
         self, network: Network, gradient: list[Array], dt: float, rng: np.random.Generator

@@ -55,6 +55,8 @@ def alignment(features: MatrixLike, target: ArrayLike, k: int) -> float:
 
 def kernel_drift(before: Network, after: Network, X: MatrixLike) -> float:
     """‖K_after - K_before‖_F / ‖K_before‖_F,  for the tangent kernels on the rows of X."""
+    if not (isinstance(before, Network) and isinstance(after, Network)):
+        raise TypeError("before and after must be Networks: a learner's initial_ and network_.")
     start = before.tangent_kernel(X)
     return float(np.linalg.norm(after.tangent_kernel(X) - start) / np.linalg.norm(start))
 
