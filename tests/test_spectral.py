@@ -122,3 +122,25 @@ def test_the_best_time_against_a_fine_scan(seed):
     )
     assert found.in_range
     assert found.value <= scanned.value * 1.001
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_filters_take_lists_and_numbers_and_refuse_bad_ones(name):
+    method = spectral.as_filter(name)
+    for function in (method.phi, method.psi):
+        np.testing.assert_array_equal(function([0.01, 1], 10), function(np.array([0.01, 1]), 10.0))
+        assert function(1, 10) == function([1.0], 10)[0]
+        with pytest.raises(ValueError, match="x must be non-negative"):
+            function([1, -1], 10)
+        with pytest.raises(ValueError, match="t must be"):
+            function([1], -10)
+
+
+def test_the_rate_of_pcr_cuts_where_the_filter_does():
+    model = models.RegressionModel(covariance.power_law(100, 2), np.ones(100))
+    pcr = spectral.PCR(b=0.01)  # at t = 10 it keeps the j with j^-2 > 0.001
+    assert spectral.rate(model, 200, 10, pcr).dimension == 31
+    assert spectral.best_time(model, 200, pcr, ts=[10]).dimension == 31
+    assert spectral.compare(model, 200, "ridge", pcr, t=10).first.dimension == 31
+    with pytest.raises(ValueError, match="one threshold"):
+        spectral.rate(model, 200, 10, "pcr", b=1)

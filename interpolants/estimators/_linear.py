@@ -186,6 +186,7 @@ class SpectralRegressor(Regressor):
         As in `spectral.as_filter`.
     t : float
         Time: the larger, the less regularisation. For ridge, scikit-learn's alpha is N / t.
+        Only eigenvalues above about 1 / t are fitted, so the default suits standardised X.
     fit_intercept : bool
         Whether X and y are centred first.
 

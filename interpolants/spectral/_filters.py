@@ -21,8 +21,9 @@ class Filter(ABC):
     def phi(self, x: Array, t: float) -> Array:
         """φ_t(x), a regularised 1 / x, at eigenvalues x >= 0."""
 
-    def psi(self, x: Array, t: float) -> Array:
+    def psi(self, x: ArrayLike, t: float) -> Array:
         """ψ_t(x) = 1 - x φ_t(x): the share of the signal that is left unfitted."""
+        x, t = _checked(x, t)
         return 1 - x * self.phi(x, t)
 
 
@@ -33,10 +34,11 @@ FilterLike: TypeAlias = str | Filter | Callable[[Array, float], ArrayLike]
 class Ridge(Filter):
     """ψ_t(x) = 1 / (1 + t x). scikit-learn's alpha is N / t."""
 
-    def phi(self, x: Array, t: float) -> Array:
-        return t * self.psi(x, t)
+    def phi(self, x: ArrayLike, t: float) -> Array:
+        return self.psi(x, t) * t
 
-    def psi(self, x: Array, t: float) -> Array:
+    def psi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return 1 / (1 + t * x)
 
 
@@ -44,10 +46,12 @@ class Ridge(Filter):
 class GradientFlow(Filter):
     """ψ_t(x) = exp(-t x): the flow on ‖y - X b‖₂² / 2N, from b = 0 at time 0."""
 
-    def phi(self, x: Array, t: float) -> Array:
+    def phi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return np.asarray(t * exprel(-t * x))
 
-    def psi(self, x: Array, t: float) -> Array:
+    def psi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return np.exp(-t * x)
 
 
@@ -66,13 +70,15 @@ class GradientDescent(Filter):
         if self.step is not None:
             check.as_positive(self.step, "step")
 
-    def phi(self, x: Array, t: float) -> Array:
+    def phi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         eta, n = self._schedule(x, t)
         with np.errstate(all="ignore"):  # each branch is finite where it is chosen
             fitted = np.where(eta * x < 0.5, -np.expm1(n * np.log1p(-eta * x)), 1 - self.psi(x, t))
             return np.asarray(np.where(x > 0, fitted / x, t))
 
-    def psi(self, x: Array, t: float) -> Array:
+    def psi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         eta, n = self._schedule(x, t)
         return np.asarray((1 - eta * x) ** n)
 
@@ -97,10 +103,12 @@ class PCR(Filter):
     def __post_init__(self) -> None:
         check.as_positive(self.b, "b")
 
-    def phi(self, x: Array, t: float) -> Array:
+    def phi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return np.asarray((x >= self.b / t) / np.maximum(x, self.b / t))
 
-    def psi(self, x: Array, t: float) -> Array:
+    def psi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return np.where(x < self.b / t, 1.0, 0.0)
 
 
@@ -108,7 +116,8 @@ class PCR(Filter):
 class _Function(Filter):
     function: Callable[[Array, float], ArrayLike]
 
-    def phi(self, x: Array, t: float) -> Array:
+    def phi(self, x: ArrayLike, t: float) -> Array:
+        x, t = _checked(x, t)
         return check.as_vector(self.function(x, t), "filter(x, t)", x.size, "eigenvalue")
 
 
@@ -133,6 +142,13 @@ def as_filter(filter: FilterLike) -> Filter:
         return _Function(filter)
     check.require_choice(filter, "filter", tuple(_NAMED))
     return _NAMED[filter]
+
+
+def _checked(x: ArrayLike, t: float) -> tuple[Array, float]:
+    values = check.as_real(x, "x")
+    check.require_finite(values, "x")
+    check.require_all(values >= 0, values, "x", "be non-negative")
+    return values, check.as_positive(t, "t")
 
 
 def as_times(ts: ArrayLike) -> Array:

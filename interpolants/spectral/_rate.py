@@ -13,7 +13,7 @@ from interpolants_solvers._types import Array
 
 from ..covariance import CovarianceLike, DenseCovariance, as_covariance
 from ..models import RegressionModel
-from ._filters import Filter, FilterLike, as_filter, as_times
+from ._filters import PCR, Filter, FilterLike, as_filter, as_times
 
 _TIMES_PER_DECADE = 20
 # r jumps at each t = b / λ_j; past the first few dozen, the jumps are too small to matter.
@@ -95,7 +95,12 @@ def optimal_split(cov: CovarianceLike, t: float, b: float = 0.5) -> Array:
 
 
 def rate(
-    model: RegressionModel, n: int, t: float, filter: FilterLike = "ridge", *, b: float = 0.5
+    model: RegressionModel,
+    n: int,
+    t: float,
+    filter: FilterLike = "ridge",
+    *,
+    b: float | None = None,
 ) -> Rate:
     """r = ‖Σ_J^½ ψ_t(Σ) β*_J‖ + ‖Σ_Jc^½ β*_Jc‖ + σ √(k* / N) + σ t √(Tr(Σ_Jc²) / N).
 
@@ -105,15 +110,17 @@ def rate(
     n : int
     t : float
     filter : str, Filter or callable
-    b : float
-        The threshold in k*, which the talk leaves open. Give `PCR` the same one.
+    b : float, optional
+        The threshold in k*, which the talk leaves open: 0.5 by default. For `PCR` it is the
+        filter's own, since r describes PCR only if both cut the spectrum at the same place.
 
     Returns
     -------
     Rate
         Check `in_range` before you trust it.
     """
-    return _Problem(model, n, b).rate(as_filter(filter), check.as_positive(t, "t"))
+    method = as_filter(filter)
+    return _Problem(model, n, _threshold(b, method)).rate(method, check.as_positive(t, "t"))
 
 
 def best_time(
@@ -121,7 +128,7 @@ def best_time(
     n: int,
     filter: FilterLike = "ridge",
     *,
-    b: float = 0.5,
+    b: float | None = None,
     ts: ArrayLike | None = None,
 ) -> Rate:
     """argmin over t of r, among the times in range if there are any.
@@ -129,7 +136,8 @@ def best_time(
     r jumps with k*, so the search is on a grid: `ts`, or by default a geometric one from
     near 0 to the end of the range, with the first jumps added, refined around its best point.
     """
-    problem, method = _Problem(model, n, b), as_filter(filter)
+    method = as_filter(filter)
+    problem = _Problem(model, n, _threshold(b, method))
 
     def best(times: ArrayLike) -> Rate:
         rates = (problem.rate(method, float(t)) for t in as_times(times))
@@ -149,12 +157,25 @@ def compare(
     second: FilterLike,
     *,
     t: float | None = None,
-    b: float = 0.5,
+    b: float | None = None,
 ) -> Comparison:
     """r of two methods: at one t (the pre-order), or by default each at its best (saturation)."""
+    b = _threshold(b, as_filter(first), as_filter(second))
     if t is None:
         return Comparison(best_time(model, n, first, b=b), best_time(model, n, second, b=b))
     return Comparison(rate(model, n, t, first, b=b), rate(model, n, t, second, b=b))
+
+
+def _threshold(b: float | None, *methods: Filter) -> float:
+    given = {method.b for method in methods if isinstance(method, PCR)}
+    if b is not None:
+        given.add(check.as_positive(b, "b"))
+    if len(given) > 1:
+        raise ValueError(
+            f"r needs one threshold for k* and for PCR; got {sorted(given)}. "
+            "Pass PCR(b=...) and leave b out."
+        )
+    return given.pop() if given else 0.5
 
 
 class _Problem:
@@ -163,7 +184,7 @@ class _Problem:
     def __init__(self, model: RegressionModel, n: int, b: float) -> None:
         if not isinstance(model, RegressionModel):
             raise TypeError(f"The rate needs a RegressionModel; got {type(model).__name__}.")
-        self._n, self._b = check.as_count(n, "n"), check.as_positive(b, "b")
+        self._n, self._b = check.as_count(n, "n"), b
         self._noise = model.noise_std / math.sqrt(self._n)
         if model.cov.is_diagonal:
             self._counts, self._values, coefs = model._kinds()

@@ -77,6 +77,8 @@ class SampleSpectrum:
 
         The error of an intercept is not included.
         """
+        if not isinstance(model, RegressionModel):
+            raise TypeError(f"expected_risk needs a RegressionModel; got {type(model).__name__}.")
         n, p = self._X.shape
         if model.cov.dim != p:
             raise ValueError(f"The model has {model.cov.dim} features, but X has {p} columns.")
