@@ -101,7 +101,12 @@ def kernel_matrix(
         check.require_choice(kernel, "kernel", (*_OWN, "precomputed", *kernel_metrics()))
         if kernel in _OWN:
             return _OWN[kernel](left, right, **params)
-        values = pairwise_kernels(left, right, metric=kernel, **params)
+        try:
+            values = pairwise_kernels(left, right, metric=kernel, **params)
+        except TypeError as error:
+            raise TypeError(
+                f"The kernel {kernel!r} cannot take {params}; its keywords are numbers: {error}"
+            ) from error
     K = dense(check.as_matrix(values, "The kernel matrix"))
     if K.shape != (len(left), len(right)):
         raise ValueError(f"kernel must return shape {len(left), len(right)}; got {K.shape}.")

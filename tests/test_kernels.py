@@ -143,3 +143,15 @@ def test_interpolates_tells_the_truth_as_the_kernel_turns_singular(n):
         fit = est.KernelInterpolator().fit(points, target)
     assert fit.interpolates_ == (np.abs(fit.predict(points) - target).max() <= 1e-6)
     assert bool(caught) != fit.interpolates_
+
+
+def test_an_offset_neither_hides_a_miss_nor_fakes_one():
+    x, y = [[0.0], [0.0], [1.0]], np.array([0.0, 0.3, 0.1]) + 1e9
+    with pytest.raises(ip.InfeasibleError):
+        est.KernelInterpolator(on_infeasible="raise").fit(x, y)
+    assert est.KernelInterpolator().fit(x[1:], y[1:] + 1e5 * y[0]).interpolates_
+
+
+def test_a_keyword_that_the_kernel_cannot_take_is_named():
+    with pytest.raises(TypeError, match=r"'rbf' cannot take .'gamma': 'scale'"):
+        kernels.kernel_matrix([[1.0]], gamma="scale")

@@ -17,7 +17,7 @@ from ._linear import MaxMarginClassifier, SquaredHingeSVC
 
 # Asymmetry or a negative eigenvalue this large, relative to the kernel, is not rounding.
 _NOT_ROUNDING = 1e-6
-# A misfit below this share of max |y| counts as interpolation.
+# A misfit below this share of max |y - c|, beyond the rounding of c, counts as interpolation.
 _INTERPOLATES = 1e-6
 # A filter at time t cannot tell eigenvalues below this multiple of 1 / t from 0.
 _UNFELT = 1e-2
@@ -132,7 +132,8 @@ class KernelInterpolator(_Exact, Regressor):
         values, vectors = spectrum.resolved()
         self._keep(vectors @ ((y - offset) @ vectors / values), offset, spectrum.means)
         missed = y - self._scores(X)
-        self.interpolates_ = bool(np.abs(missed).max() <= _INTERPOLATES * np.abs(y).max())
+        allowed = _INTERPOLATES * np.abs(y - offset).max() + 8 * EPS * abs(offset)
+        self.interpolates_ = bool(np.abs(missed).max() <= allowed)
         singular = values.size < spectrum.values.size
         if singular and not self.interpolates_ and self.on_infeasible == "raise":
             raise InfeasibleError("y is outside the range of the kernel matrix.", missed)
