@@ -54,7 +54,7 @@ def predict_risk(
     where p - n is small or the spectrum decays exponentially.
 
     For p <= n the fit is least squares, whatever q, with risk σ² p / (n - p - 1). That and
-    the isotropic case at q = 2 are exact, and with noise are infinite for |p - n| <= 1.
+    the isotropic case at q = 2 are exact. With noise the variance is infinite for |p - n| <= 1.
 
     Parameters
     ----------
@@ -108,14 +108,13 @@ def _without_intercept(model: RegressionModel, n: int, q: float) -> Prediction:
     counts, variances, energies = kinds[:, variances > 1e-250 * variances.max()]
     noise = model.noise_std**2
     p, signal = float(counts.sum()), float(counts @ energies)
-    if noise and abs(p - n) <= 1:
-        return Prediction(0.0, math.inf, exact=True)
+    peak = math.inf if noise and abs(p - n) <= 1 else 0.0
     if p <= n or not (noise or signal):
-        return Prediction(0.0, noise and noise * p / (n - p - 1), exact=True)
+        return Prediction(0.0, peak or (noise and noise * p / (n - p - 1)), exact=True)
     if q == 2 and variances.min() == variances.max():
         missed = 1 - n / p
-        variance = signal * missed * (1 - missed) + (noise and noise * n / (p - n - 1))
-        return Prediction(signal * missed**2, variance, exact=True)
+        from_noise = peak or (noise and noise * n / (p - n - 1))
+        return Prediction(signal * missed**2, signal * missed * (1 - missed) + from_noise, True)
 
     unit = noise + signal
     counts, variances, energies = _scalar_model.merge(
@@ -137,4 +136,4 @@ def _without_intercept(model: RegressionModel, n: int, q: float) -> Prediction:
         return Prediction(0.0, 0.0, exact=False)
     log_tau = _scalar_model.increasing_root(surplus, 0.0)
     found, scale = moments(log_tau), unit * math.exp(2 * log_tau) / n
-    return Prediction(scale * found.bias, scale * (found.error - found.bias), exact=False)
+    return Prediction(scale * found.bias, peak or scale * (found.error - found.bias), exact=False)

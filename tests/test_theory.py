@@ -64,6 +64,17 @@ def test_the_scalar_model_at_q_2_in_closed_form(p):
     assert predicted.excess_risk == pytest.approx(4 * (1 - 100 / p) + 100 / (p - 100))
 
 
+def test_just_past_the_peak_the_bias_is_still_given():
+    model = models.RegressionModel(covariance.isotropic(51), [3.0])
+    assert predict_risk(model, 50, 2).bias == pytest.approx((3 / 51) ** 2)
+    # 3 - E b_1 and its standard error, over 1200 draws, with the fit at q = 2 as a control variate.
+    simulated = {1: (0.032, 0.005), 1.5: (0.038, 0.002), 3: (0.121, 0.005), math.inf: (0.386, 0.02)}
+    for q, (shrinkage, error) in simulated.items():
+        found = predict_risk(model, 50, q)
+        assert found.bias**0.5 == pytest.approx(shrinkage, abs=3 * error)
+        assert (found.variance, found.exact) == (math.inf, False)
+
+
 def test_the_peak_is_infinite_unless_there_is_no_noise():
     cov = covariance.isotropic(50)
     assert predict_risk(models.RegressionModel(cov, [1]), 50, 1.5).excess_risk == math.inf
