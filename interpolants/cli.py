@@ -72,7 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--seed", type=int, default=0, help="seed of the draws (default: 0)")
     command.add_argument("--full", action="store_true", help="larger sizes, and the slow claims")
     command.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    command.add_argument("--figures", type=Path, metavar="DIR", help="save a figure per claim")
+    command.add_argument(
+        "--figures",
+        type=lambda name: Path(name).expanduser(),
+        metavar="DIR",
+        help="save a figure per claim",
+    )
     return parser
 
 

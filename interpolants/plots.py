@@ -61,6 +61,12 @@ def curves(
         )
     if missing := int(table[columns].isna().any(axis=1).sum()):
         warn(f"{missing} of {len(table)} rows have no value, and are left out.", UserWarning)
+    if (table[x] == np.inf).any():
+        warn(
+            f"{x} = inf has no place on the axis, and is left out. To keep it, plot against "
+            f"a new column 1 / {x}.",
+            UserWarning,
+        )
     ax = _axes(ax)
     groups: Any = [(None, table)] if by is None else table.groupby(by, sort=False, dropna=False)
     for level, rows in groups:

@@ -242,6 +242,20 @@ def test_curves_show_means_bands_and_theory():
     assert [text.get_text() for text in ax.get_legend().texts] == ["simulated", "theory"]
 
 
+def test_curves_say_when_q_inf_is_left_out():
+    with pytest.warns(UserWarning, match="q = inf has no place"):
+        plots.curves(sweep({**GRID, "p": 60}), "q", by="n")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    table = sweep(repetitions=1, out="~/risk.jsonl")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert_identical(experiments.load("~/risk.jsonl"), table)
+
+
 def test_curves_refuse_to_average_over_a_parameter():
     table = sweep({**GRID, "p": 60})
     with pytest.raises(ValueError, match="would be averaged"):

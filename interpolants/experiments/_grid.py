@@ -108,7 +108,10 @@ def _setting(
             "Pass a function that takes it and returns the model."
         )
     if not isinstance(source, Source):
-        raise TypeError(f"source must be a model or a Dataset, or return one; got {source!r}.")
+        raise TypeError(
+            "source must be a RegressionModel, a ClassificationModel or a Dataset, or return "
+            f"one; got {source!r}."
+        )
     indices = None
     if isinstance(source, Dataset):
         if head is not None:

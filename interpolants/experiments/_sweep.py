@@ -87,7 +87,7 @@ def sweep(
         "grid": [{**setting.parameters, "q": setting.qs} for setting in settings],
         "repetitions": repetitions,
     }
-    path, stored = None if out is None else Path(out), []
+    path, stored = None if out is None else Path(out).expanduser(), []
     if path is not None:
         description |= {
             "sources": [_grid.fingerprint(setting.source) for setting in settings],
@@ -128,7 +128,7 @@ def sweep(
 
 def load(path: str | PathLike[str]) -> pd.DataFrame:
     """The rows of a sweep's file, finished or not, as `sweep` returns them. It is only read."""
-    description, rows, _ = _result_file.read(Path(path))
+    description, rows, _ = _result_file.read(Path(path).expanduser())
     return _table(description, {_key(description, row): row for row in rows})
 
 
