@@ -73,7 +73,7 @@ def _errors(trial: Trial, model: models.RegressionModel, n: int, ts: Array) -> A
 IN_SAMPLE = Claim(
     "pcr-in-sample",
     "inequality",
-    "Given X, PCR's in-sample risk is at most 4 times that of a monotone filter.",
+    "Given X, the PCR that keeps {ψ <= 1/2} has at most 4 times the in-sample risk of filter ψ.",
     _in_sample,
 )
 OUT_OF_SAMPLE = Claim(

@@ -52,6 +52,6 @@ GAUSSIAN = Claim(
 UNIVERSALITY = Claim(
     "universality",
     "trend",
-    "For q > 1 that prediction also holds with Rademacher and Student t9 designs and noise.",
+    "For q >= 1.3 that prediction also holds with Rademacher and Student t9 designs and noise.",
     lambda trial: _compare(trial, ("rademacher", "student_t"), _QS[2:], 0.12),
 )

@@ -67,4 +67,9 @@ ERROR = Claim(
     "The error of a spectral method is r up to constants, while the effective dimension is <= N/4.",
     _describes_the_error,
 )
-ORDER = Claim("rate-order", "inequality", "At every t, r_PCR <= r_GD <= r_GF <= r_ridge.", _order)
+ORDER = Claim(
+    "rate-order",
+    "inequality",
+    "At every t, r_PCR <= r_GD <= r_GF <= r_ridge, if the descent's step is at most 1 / ‖Σ‖.",
+    _order,
+)
