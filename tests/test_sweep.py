@@ -224,7 +224,7 @@ def test_a_stored_file_of_version_1_opens_and_resumes(tmp_path):
         ({"grid": {"n": 3, "p": [[9]]}}, "numbers, strings or None"),
         ({"source": model(9)}, "a fixed source would ignore"),
         ({"source": lambda p, q: model(p)}, "cannot depend on q"),
-        ({"source": lambda p: p}, "must be a model or a Dataset"),
+        ({"source": lambda p: p}, "ClassificationModel or a Dataset"),
         ({"source": lambda gap: model(9), "grid": {"n": 3, "gap": 1}}, "name of a result column"),
         ({"source": experiments.Dataset(np.eye(3), [1, 2, 3]), "grid": {"n": 3}}, "no test rows"),
     ],
