@@ -36,3 +36,8 @@ def as_head(
     if indices.size == p and not allow_all:
         raise ValueError("head holds every column, which leaves no tail.")
     return indices
+
+
+def as_indices(indices: ArrayLike, p: int) -> Indices:
+    """Like `as_head`, for any subset of the columns: none and all are allowed."""
+    return as_head(indices, p, allow_empty=True, allow_all=True)

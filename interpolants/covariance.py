@@ -18,7 +18,7 @@ from interpolants_solvers._design import dense
 from interpolants_solvers._memory import require_memory
 from interpolants_solvers._types import EPS, Array, Indices
 
-from ._head import as_head
+from ._head import as_head, as_indices
 
 __all__ = [
     "Covariance",
@@ -151,7 +151,7 @@ class GroupedCovariance(Covariance):
         return rows * np.sqrt(self.variances.expand())
 
     def block(self, indices: ArrayLike) -> Array:
-        return np.diag(self.variances.at(_as_indices(indices, self.dim)))
+        return np.diag(self.variances.at(as_indices(indices, self.dim)))
 
     def _without(self, head: Indices) -> Covariance:
         return GroupedCovariance(np.column_stack(self.variances.without(head)))
@@ -228,7 +228,7 @@ class DenseCovariance(Covariance):
         return rows @ self._root
 
     def block(self, indices: ArrayLike) -> Array:
-        places = _as_indices(indices, self.dim)
+        places = as_indices(indices, self.dim)
         return self.matrix[np.ix_(places, places)]
 
     def _without(self, head: Indices) -> Covariance:
@@ -295,7 +295,3 @@ def _as_groups(pairs: ArrayLike, name: str) -> Groups:
     whole = (counts >= 1) & (counts == np.rint(counts)) & (math.fsum(counts) < 2**53)
     check.require_all(whole, counts, "counts", "be positive integers with a sum below 2**53")
     return Groups(values.copy(), counts.astype(np.intp))
-
-
-def _as_indices(indices: ArrayLike, p: int) -> Indices:
-    return as_head(indices, p, allow_empty=True, allow_all=True)

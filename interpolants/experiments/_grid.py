@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
 
-from .._head import as_head
+from .._head import as_indices
 from ..covariance import DenseCovariance
 from ._dataset import Dataset
 from ._repetition import Row, Setting, Source
@@ -118,7 +118,7 @@ def _setting(
             raise ValueError("head needs a model: a Dataset has no population risk to split.")
         source._require_test_rows(point["n"])
     elif head is not None:
-        indices = as_head(head, source.cov.dim, allow_empty=True, allow_all=True)
+        indices = as_indices(head, source.cov.dim)
     setting = Setting(point, source, qs, indices)
     if taken := point.keys() & {*_FIXED_COLUMNS, *setting.measures()}:
         raise ValueError(f"grid has {taken.pop()!r}, which is the name of a result column.")

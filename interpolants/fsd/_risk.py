@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from interpolants_solvers import _validation as check
 from interpolants_solvers._types import Array, Indices
 
-from .._head import as_head
+from .._head import as_indices
 from .._random import RandomLike
 from ..geometry._effective import absorption
 from ..models import ClassificationModel, RegressionModel
@@ -192,5 +192,5 @@ def _split(
     model: RegressionModel | ClassificationModel, coef: ArrayLike, head: ArrayLike
 ) -> tuple[Array, np.typing.NDArray[np.bool_]]:
     p = model.cov.dim
-    indices = as_head(head, p, allow_empty=True, allow_all=True)
+    indices = as_indices(head, p)
     return check.as_vector(coef, "coef", p, "feature"), np.isin(np.arange(p), indices)
