@@ -7,6 +7,9 @@ from interpolants_solvers._types import Array
 from .. import covariance, models, spectral
 from ._claim import Claim, Trial, series
 from ._report import Panel
+from ._spectral_rate import rms_errors
+
+_RIVALS = ("pcr", "gradient_flow")
 
 
 def _in_sample(trial: Trial) -> None:
@@ -37,13 +40,13 @@ def _out_of_sample(trial: Trial) -> None:
         ("exp(-j/8)", covariance.exponential(p, 1 / 8)),
     ):
         model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
-        pcr, flow = (errors.min() for errors in _errors(trial, model, n, ts))
+        pcr, flow = (errors.min() for errors in rms_errors(trial, model, n, ts, _RIVALS))
         trial.at_most(f"{name}: tuned error of PCR over the flow's", pcr / flow, 1.5)
 
     # Ten eigenvalues 1% above the threshold b / t: the sample puts half of them below it.
     model = models.RegressionModel(np.ones(10), np.full(10, 10**-0.5), 0.01)
     ts, lines = 0.5 * np.array([0.6, 0.8, 0.95, 1.01, 1.1, 1.25, 1.5, 2, 3]), []
-    for method, errors in zip(("pcr", "gradient_flow"), _errors(trial, model, n, ts), strict=True):
+    for method, errors in zip(_RIVALS, rms_errors(trial, model, n, ts, _RIVALS), strict=True):
         rates, name = (
             np.array([spectral.rate(model, n, t, method).value for t in ts]),
             method.replace("_", " "),
@@ -61,13 +64,6 @@ def _out_of_sample(trial: Trial) -> None:
     trial.panels.append(
         Panel("Ten equal eigenvalues", "eigenvalue / threshold", "RMS error", lines, "y")
     )
-
-
-def _errors(trial: Trial, model: models.RegressionModel, n: int, ts: Array) -> Array:
-    """The RMS errors of PCR and of gradient flow, at each t."""
-    samples = (spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12))
-    risks = [[s.expected_risk(model, ts, m) for m in ("pcr", "gradient_flow")] for s in samples]
-    return np.asarray(np.sqrt(np.mean(risks, axis=0)))
 
 
 IN_SAMPLE = Claim(

@@ -1,6 +1,11 @@
 """The rate r: how well it describes the error, and how it orders the methods."""
 
+from collections.abc import Collection
+
 import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers._types import Array
 
 from .. import covariance, models, spectral
 from ._claim import Claim, Trial, series
@@ -15,6 +20,19 @@ _METHODS = {
 }
 
 
+def rms_errors(
+    trial: Trial,
+    model: models.RegressionModel,
+    n: int,
+    ts: ArrayLike,
+    methods: Collection[spectral.FilterLike],
+) -> Array:
+    """Each method's true RMS error at each t, on shared draws of X."""
+    samples = (spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12))
+    risks = [[s.expected_risk(model, ts, method) for method in methods] for s in samples]
+    return np.asarray(np.sqrt(np.mean(risks, axis=0)))
+
+
 def _describes_the_error(trial: Trial) -> None:
     n, p = trial.size((120, 500), (200, 1000))
     spectra = {
@@ -24,11 +42,10 @@ def _describes_the_error(trial: Trial) -> None:
     }
     for name, cov in spectra.items():
         model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
-        samples = [spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12)]
         ts = [t for t in np.geomspace(1, 1e4, 33) if spectral.rate(model, n, t).in_range]
         ratios, lines = [], []
-        for label, method in _METHODS.items():
-            errors = np.sqrt(np.mean([s.expected_risk(model, ts, method) for s in samples], axis=0))
+        found = rms_errors(trial, model, n, ts, _METHODS.values())
+        for (label, method), errors in zip(_METHODS.items(), found, strict=True):
             ratios.append(errors / [spectral.rate(model, n, t, method).value for t in ts])
             lines.append(series(label, ts, ratios[-1]))
         trial.at_least(f"{name}: least error / r, over methods and t", np.min(ratios), 0.35)
