@@ -185,6 +185,8 @@ class GaussianMixtureModel(ClassificationModel):
         values = self.cov.spectrum.values
         if not values[-1] > (0.0 if self.cov.is_diagonal else 1e-14 * values[0]):
             raise ValueError("cov must be positive definite, for a Bayes direction Σ⁻¹ mean.")
+        if isinstance(self.cov, DenseCovariance):  # O(p³), and every excess risk needs it
+            self._direction: Array = np.asarray(np.linalg.solve(self.cov.matrix, self.mean))
 
     @property
     def mean(self) -> Array:
@@ -195,7 +197,7 @@ class GaussianMixtureModel(ClassificationModel):
     def coef(self) -> Array:
         """The Bayes direction, Σ⁻¹ mean."""
         if isinstance(self.cov, DenseCovariance):
-            return np.asarray(np.linalg.solve(self.cov.matrix, self.mean))
+            return self._direction.copy()
         return self.mean / self.cov.variances.expand()
 
     def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
