@@ -123,3 +123,9 @@ def test_dependent_rows_have_no_lower_bound(q):
     found = geometry.sandwich([[1, 2, 3], [2, 4, 6]], q)
     assert found.certified[0] == 0
     assert found.attained == pytest.approx((0, math.sqrt(5) * norm([1, 2, 3], conjugate(q))))
+
+
+def test_distortion_and_the_bounds_on_the_dimension():
+    assert geometry.sandwich([[3, 0, 0], [0, 0.5, 0]], 2).distortion == pytest.approx(6)
+    assert geometry.sandwich(np.zeros((2, 3)), 2).distortion == math.inf
+    assert geometry.Geometry(7, 1.5, (6, 8), (1, 2)).dimension_bounds == (9, 64)

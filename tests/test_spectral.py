@@ -144,3 +144,10 @@ def test_the_rate_of_pcr_cuts_where_the_filter_does():
     assert spectral.compare(model, 200, "ridge", pcr, t=10).first.dimension == 31
     with pytest.raises(ValueError, match="one threshold"):
         spectral.rate(model, 200, 10, "pcr", b=1)
+
+
+def test_the_bias_ratio_and_the_effective_dimension_of_one_feature():
+    model = models.RegressionModel([1.0], [1.0], noise_std=1.0)
+    found = spectral.compare(model, 100, "ridge", "gradient_flow", t=3)
+    assert found.first.effective_dimension == pytest.approx(3 / 4)
+    assert found.bias_ratio == pytest.approx((1 / 4) / (math.exp(-3) + 0.1))
