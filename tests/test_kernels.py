@@ -11,7 +11,6 @@ from sklearn.svm import SVC
 import interpolants as ip
 from interpolants import estimators as est
 from interpolants import kernels
-from interpolants_solvers import _memory
 from oracles import gaussian
 
 X, y = gaussian(30, 3)
@@ -111,7 +110,7 @@ def test_min_l1_on_a_feature_map_is_a_pipeline():
 
 
 def test_a_kernel_matrix_too_large_points_elsewhere(monkeypatch):
-    monkeypatch.setattr(_memory, "_memory_bytes", lambda: 10**9)
+    monkeypatch.setenv("INTERPOLANTS_MEMORY_GB", "1")
     with pytest.raises(MemoryError, match=r"Nystroem.*random features"):
         est.KernelInterpolator().fit(np.zeros((100_000, 1)), np.zeros(100_000))
 

@@ -105,6 +105,20 @@ def _plain_products(problem: Problem, point: Point) -> _Products:
     )
 
 
+def accurate_shortfall(problem: Problem, coef: Array) -> tuple[Array, Array]:
+    """rhs - A b without cancellation, and how far the rounding in the data can move it."""
+    design, rest = problem.design, problem.rhs
+    small, rounding = np.zeros((2, rest.size))
+    for span in design.spans():
+        fit = split_product(design.block(span), coef[span])
+        # Knuth's two-sum: `small` gathers what each subtraction rounds away.
+        after = rest - fit.exact
+        taken = rest - after
+        rest, small = after, small + (rest - (after + taken)) + (taken - fit.exact) - fit.rest
+        rounding += abs(design.unshifted.block(span)) @ (np.abs(coef) * design.epsilon)[span]
+    return rest + small, rounding
+
+
 def _accurate_products(problem: Problem, point: Point) -> _Products:
     design, (n, p) = problem.design, problem.shape
     coef, dual = point.coef, point.dual
@@ -160,11 +174,12 @@ def _judge(problem: Problem, point: Point, products: _Products) -> Certificate:
 
     norm = problem.dual_norm(products.correlations, dual)
     # F'λ is zero only to rounding, and the intercept is free to exploit what is left.
-    pairing = products.pairing - products.pairing_error - abs(offset * (free @ dual))
+    imbalance = abs(math.fsum(free * dual)) if offset else 0.0
+    pairing = products.pairing - products.pairing_error - abs(offset) * imbalance
     lower = max(_ratio(pairing, norm + products.correlations_error), 0.0)
     dual = dual / norm if norm > 0 else np.zeros_like(dual)
 
-    value = problem.objective(coef, violation)
+    value, floor = problem.objective(coef, violation), products.rounding_floor
     if value == 0 and not violation.any():
         upper = residual = 0.0
     elif problem.width:
@@ -172,7 +187,9 @@ def _judge(problem: Problem, point: Point, products: _Products) -> Certificate:
         upper = problem.objective(coef, np.append(worst, _intercept_rounding(problem, coef)))
         residual = 0.0
     else:
-        upper = _feasible_value(problem, coef, dual, shortfall, error)
+        upper, allowance = _feasible_value(problem, coef, dual, shortfall, error)
+        floor = floor and max(floor, 0.1 * _ratio(allowance, value))
+        violation = np.maximum(violation - problem.excused, 0.0)
         residual = float(np.where(violation > 0, violation / row_size, 0.0).max())
 
     widening = EPS * (8 + math.sqrt(problem.shape[0]))  # the norms are rounded too
@@ -187,34 +204,34 @@ def _judge(problem: Problem, point: Point, products: _Products) -> Certificate:
         lower=min(lower, value) * (1 - widening),
         upper=max(upper, value) * (1 + widening) if upper < math.inf else math.inf,
         residual=min(residual, 1.0),
-        rounding_floor=products.rounding_floor,
+        rounding_floor=floor,
         tight_rows=np.flatnonzero(dual > slack * dual.max()),
     )
 
 
 def _feasible_value(
     problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
-) -> float:
-    """The objective at a point near `coef` that meets the hard constraints."""
+) -> tuple[float, float]:
+    """The objective at a feasible point near `coef`, and how much of it is for rounding."""
     value = lq_norm(coef, problem.q)
     worst = shortfall + error
     if problem.inequality and worst.max() <= 0:
-        return value
+        return value, 0.0
     if not (shortfall.any() or error.any()):
-        return value
+        return value, 0.0
     scaled = math.inf
     if problem.inequality and (problem.rhs > 0).all():
         reached = float((1 - worst / problem.rhs).min())
         scaled = value / reached if reached > 0 else math.inf
     if scaled <= value * (1 + CONSISTENT):
-        return scaled
-    return min(scaled, _corrected_value(problem, coef, dual, shortfall, error))
+        return scaled, 0.0
+    return min((scaled, 0.0), _corrected_value(problem, coef, dual, shortfall, error))
 
 
 def _corrected_value(
     problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
-) -> float:
-    """‖b + d‖, where d makes up the shortfall, plus an allowance for rounding."""
+) -> tuple[float, float]:
+    """‖b + d‖ plus an allowance for rounding, where d makes up the shortfall; and the allowance."""
     space, rows = problem.space, np.arange(shortfall.size)
     size = problem.design.row_bound * lq_norm(coef, 2) + np.abs(problem.rhs)
     if problem.inequality:
@@ -235,8 +252,8 @@ def _corrected_value(
         correction = space.solve(target[rows])
     probe = space.solve(noise[rows])
     if correction is None or probe is None:
-        return math.inf
-    allowance = lq_norm(probe, problem.q) + float(np.abs(dual) @ error)
+        return math.inf, 0.0
+    allowance = rounding = lq_norm(probe, problem.q) + float(np.abs(dual) @ error)
     if not problem.space.is_well_conditioned:
         # Rows outside the basis, or with room to spare, had no say in the correction.
         left = shortfall - problem.design.matvec(correction)
@@ -244,10 +261,10 @@ def _corrected_value(
             problem.violation(left - problem.free.sum(axis=1) * problem.best_offset(left))
         )
         if (left > 16 * consistency(np.maximum(size, size.mean()), problem.rhs_size)).any():
-            return math.inf
+            return math.inf, 0.0
         # The optimal multipliers may well sit on these rows, though ours do not.
         allowance += lq_norm(dual, 1) * float(left.max())
-    return lq_norm(coef + correction, problem.q) + allowance
+    return lq_norm(coef + correction, problem.q) + allowance, rounding
 
 
 def _intercept_rounding(problem: Problem, coef: Array) -> float:

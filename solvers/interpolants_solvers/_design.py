@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ._memory import require_memory
 from ._norms import power_of_two
-from ._types import Array, Indices, Matrix
+from ._types import EPS, Array, Indices, Matrix
 from ._validation import require_finite
 
 # A block of this many entries (8 MB) amortises a BLAS call and stays small beside X.
@@ -26,7 +26,8 @@ class Design:
     """A = diag(row_scale) (X[rows] - 1 shift') diag(column_scale), never formed whole.
 
     `row_scale` holds signed powers of two, so it adds no rounding. `row_bound` is the
-    Euclidean norm of each row of A before the shift.
+    Euclidean norm of each row of A before the shift. A sparse X is shifted only in columns
+    that have no zero. `epsilon` is the precision to which the columns of X are known.
     """
 
     matrix: Matrix
@@ -35,6 +36,7 @@ class Design:
     column_scale: Array | None = None
     shift: Array | None = None
     rows: Indices | None = None
+    epsilon: Array | float = EPS
 
     @classmethod
     def of(cls, matrix: Matrix) -> "Design":
@@ -92,7 +94,10 @@ class Design:
         if self.rows is not None:
             part = part[self.rows]
         if not isinstance(part, np.ndarray):
-            data = part.data * self.row_scale[part.indices]
+            data = part.data
+            if self.shift is not None:
+                data = data - np.repeat(self.shift[columns], np.diff(part.indptr))
+            data = data * self.row_scale[part.indices]
             if weights is not None:
                 data *= np.repeat(weights, np.diff(part.indptr))
             return sparse.csc_array((data, part.indices, part.indptr), shape=part.shape)

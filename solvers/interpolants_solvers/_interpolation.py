@@ -23,13 +23,15 @@ def min_norm(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """min ‖w * b‖_q  subject to  X b + c = y.
 
     Parameters
     ----------
     X : array-like or sparse matrix of shape (N, p)
-        Wide, square, tall or rank-deficient. It is never changed.
+        Wide, square, tall or rank-deficient. It is never changed. A direction no larger than
+        the rounding of its dtype is no constraint, nor is the constant if X and y are centred.
     y : array-like of shape (N,)
     q : float in [1, inf]
     fit_intercept : bool
@@ -51,6 +53,9 @@ def min_norm(
         A limit on the iterations of all methods together.
     callback : callable, optional
         Called with a `Progress` after each iteration.
+    prove : bool
+        Recompute the bracket in exact and ball arithmetic, for the caller's exact floats. It
+        needs python-flint. `upper` is inf, with a warning, if feasibility cannot be proved.
 
     Returns
     -------
@@ -73,9 +78,9 @@ def min_norm(
     >>> min_norm([[1, 2]], [6], q=1).coef
     array([0., 3.])
     """
-    options, q = Options(solver, tol, max_iter, callback), check.as_exponent(q)
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
-    return system.solve(system.as_rhs(y, "y"), q, options, start=system.as_start(warm_start))
+    return system.solve(system.as_target(y, "y"), q, options, start=system.as_start(warm_start))
 
 
 def min_norm_dual(
@@ -90,6 +95,7 @@ def min_norm_dual(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """max <y, λ>  subject to  ‖X'λ / w‖_q' <= 1,  and Σ λ = 0 with an intercept.
 
@@ -101,10 +107,10 @@ def min_norm_dual(
     Solution
         `dual` is λ, `value` is <y, λ>, and `coef` is the primal point that certifies it.
     """
-    options, q = Options(solver, tol, max_iter, callback), check.as_exponent(q)
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
     start = system.as_start(warm_start)
-    return system.solve(system.as_rhs(y, "y"), q, options, start=start, dual_form=True)
+    return system.solve(system.as_target(y, "y"), q, options, start=start, dual_form=True)
 
 
 def min_norm_path(
@@ -119,6 +125,7 @@ def min_norm_path(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> list[Solution]:
     """min ‖w * b‖_q  subject to  X b + c = y,  for each q in `qs`.
 
@@ -130,6 +137,6 @@ def min_norm_path(
     list of Solution
         In the order of `qs`.
     """
-    options = Options(solver, tol, max_iter, callback)
+    options = Options(solver, tol, max_iter, callback, prove)
     system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
-    return solve_path(system, system.as_rhs(y, "y"), qs, options, system.as_start(warm_start))
+    return solve_path(system, system.as_target(y, "y"), qs, options, system.as_start(warm_start))

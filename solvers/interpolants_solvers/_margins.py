@@ -25,6 +25,7 @@ def max_margin(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """min ‖w * b‖_q  subject to  y_i (<x_i, b> + c) >= margins_i.
 
@@ -56,7 +57,7 @@ def max_margin(
     >>> round(fit.value, 6), fit.support_vectors
     (0.5, array([0, 1]))
     """
-    options, q = Options(solver, tol, max_iter, callback), check.as_exponent(q)
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(
         X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
     )
@@ -76,6 +77,7 @@ def max_margin_dual(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """max <margins, λ>  subject to  λ >= 0,  ‖X'(y * λ) / w‖_q' <= 1.
 
@@ -87,7 +89,7 @@ def max_margin_dual(
     Solution
         `dual` is λ, `value` is <margins, λ>, and `coef` is the primal point that certifies it.
     """
-    options, q = Options(solver, tol, max_iter, callback), check.as_exponent(q)
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(
         X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
     )
@@ -108,6 +110,7 @@ def max_margin_path(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> list[Solution]:
     """min ‖w * b‖_q  subject to  y_i (<x_i, b> + c) >= margins_i,  for each q in `qs`.
 
@@ -118,7 +121,7 @@ def max_margin_path(
     list of Solution
         In the order of `qs`.
     """
-    options = Options(solver, tol, max_iter, callback)
+    options = Options(solver, tol, max_iter, callback, prove)
     system = System(
         X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
     )

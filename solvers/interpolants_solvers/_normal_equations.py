@@ -61,7 +61,8 @@ class NormalEquations(Bordered):
             gram.flat[:: len(gram) + 1] += extra
         self._diagonal = np.where(gram.diagonal() > 0, gram.diagonal(), level)
         self._upper, self._ridged = _cholesky(gram, self._diagonal)
-        pivot = 0.0 if self._ridged else (self._upper.diagonal() / np.sqrt(self._diagonal)).min()
+        self.row_sizes = np.sqrt(self._diagonal)
+        pivot = 0.0 if self._ridged else (self._upper.diagonal() / self.row_sizes).min()
         self.smallest_pivot = float(pivot)
         if roots is not None and pivot < _FAILING_PIVOT:
             padding = EPS**2 * self._diagonal + (0.0 if extra is None else extra)
@@ -73,7 +74,7 @@ class NormalEquations(Bordered):
         """An estimate of the condition number, once the diagonal is scaled to 1."""
         if self._ridged:
             return np.inf
-        reciprocal, _ = lapack.dpocon(self._upper / np.sqrt(self._diagonal), 1.0)
+        reciprocal, _ = lapack.dpocon(self._upper / self.row_sizes, 1.0)
         return 1 / float(reciprocal) if reciprocal > 0 else np.inf
 
     def _invert(self, r: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from . import _validation as check
 from ._solution import Solution
-from ._system import Options, System, warn_unless_converged
+from ._system import Options, System
 from ._types import Array
 
 _Found = TypeVar("_Found")
@@ -19,7 +19,7 @@ def solve_path(
     found = dict(
         walk(lambda q, guess: system.solve_quietly(rhs, q, options, start=guess), exponents, start)
     )
-    return [warn_unless_converged(found[q], options.tol) for q in exponents]
+    return [system.finish(found[q], rhs, q, options) for q in exponents]
 
 
 def walk(

@@ -1,6 +1,7 @@
 """Problems that trade a residual against the norm. All three are one problem underneath."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _validation as check
 from ._solution import Solution
-from ._system import Callback, Options, System, warn_unless_converged
+from ._system import Callback, Options, System
 from ._types import MatrixLike
 
 
@@ -24,6 +25,7 @@ def surrogate(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """min (‖r‖₂^q / width^q + ‖b‖_q^q)^(1/q),  with r = y - X b - c.
 
@@ -45,9 +47,10 @@ def surrogate(
     Solution
         With ‖(X'dual, width ‖dual‖₂)‖_q' = 1; for the hinge, X'(y * dual).
     """
-    options, q = Options(solver, tol, max_iter, callback), check.as_exponent(q)
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     width, hinge = check.as_positive(width, "width"), check.as_flag(hinge, "hinge")
-    return warn_unless_converged(_solve(X, y, q, width, hinge, fit_intercept, options), tol)
+    fit, finish = _solve(X, y, q, width, hinge, fit_intercept, options)
+    return finish(fit, options, ("surrogate", width))
 
 
 def sqrt_lasso(
@@ -60,6 +63,7 @@ def sqrt_lasso(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """min ‖y - X b - c‖₂ + alpha ‖b‖₁.
 
@@ -83,8 +87,11 @@ def sqrt_lasso(
     >>> sqrt_lasso([[1, 0, 0], [0, 1, 0]], [3, 4], alpha=0.1).coef
     array([3., 4., 0.])
     """
-    options, alpha = Options(solver, tol, max_iter, callback), check.as_positive(alpha, "alpha")
-    fit = _solve(X, y, 1.0, alpha, False, fit_intercept, options)
+    options, alpha = (
+        Options(solver, tol, max_iter, callback, prove),
+        check.as_positive(alpha, "alpha"),
+    )
+    fit, finish = _solve(X, y, 1.0, alpha, False, fit_intercept, options)
     scaled = replace(
         fit,
         dual=alpha * fit.dual,
@@ -92,7 +99,7 @@ def sqrt_lasso(
         lower=alpha * fit.lower,
         upper=alpha * fit.upper,
     )
-    return warn_unless_converged(scaled, tol)
+    return finish(scaled, options, ("sqrt_lasso", alpha))
 
 
 def squared_hinge(
@@ -105,6 +112,7 @@ def squared_hinge(
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
+    prove: bool = False,
 ) -> Solution:
     """min ‖b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
 
@@ -124,9 +132,11 @@ def squared_hinge(
         With dual = a >= 0, b = X'(y * a), and the dual objective
         Σ a - ‖X'(y * a)‖₂² / 2 - ‖a‖₂² / (4 C).
     """
-    options, C = Options(solver, tol, max_iter, callback), check.as_positive(C, "C")
+    options, C = Options(solver, tol, max_iter, callback, prove), check.as_positive(C, "C")
     # The objective is half the square of the surrogate's, which doubles a relative gap.
-    fit = _solve(X, y, 2.0, math.sqrt(0.5 / C), True, fit_intercept, replace(options, tol=tol / 2))
+    fit, finish = _solve(
+        X, y, 2.0, math.sqrt(0.5 / C), True, fit_intercept, replace(options, tol=tol / 2)
+    )
     squared = replace(
         fit,
         dual=fit.dual.sum() * fit.dual,
@@ -137,7 +147,7 @@ def squared_hinge(
     )
     if squared.gap <= tol:
         squared = replace(squared, status="converged")
-    return warn_unless_converged(squared, tol)
+    return finish(squared, options, ("squared_hinge", C))
 
 
 def _solve(
@@ -148,7 +158,8 @@ def _solve(
     hinge: bool,
     fit_intercept: bool,
     options: Options,
-) -> Solution:
+) -> tuple[Solution, Callable[[Solution, Options, tuple[str, float]], Solution]]:
     system = System(X, y, labelled=hinge, fit_intercept=fit_intercept, soft=True)
     rhs = np.ones(system.shape[0]) if hinge else system.as_rhs(y, "y")
-    return system.solve_quietly(rhs, q, options, width=width)
+    fit = system.solve_quietly(rhs, q, options, width=width)
+    return fit, lambda fit, options, objective: system.finish(fit, rhs, q, options, objective)

@@ -55,7 +55,7 @@ def _without_noise(problem: Problem, coef: Array) -> Array:
     while (negligible & (coef != 0)).any():
         sizes = np.sum([abs(design.block(s)) @ np.abs(coef[s]) for s in spans], axis=0)
         violation = np.abs(problem.violation(problem.shortfall(coef)))
-        unmet = (problem.rhs_size == 0) & (violation > _NEGLIGIBLE * sizes)
+        unmet = (problem.rhs_size <= problem.excused) & (violation > _NEGLIGIBLE * sizes)
         touching = np.concatenate([abs(design.block(s)).T @ unmet for s in spans]) > 0
         if not (touching & negligible & (coef != 0)).any():
             break

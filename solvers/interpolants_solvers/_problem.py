@@ -1,5 +1,6 @@
 """The one problem that every public function reduces to."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -44,7 +45,9 @@ class Problem:
         max <rhs, λ>  subject to  ‖(A'λ, width ‖λ‖₂)‖_q' <= 1,  F'λ = 0  (and λ >= 0).
 
     F is the intercept's column, or has no columns. `rhs_size` is |rhs| before centring,
-    the scale on which the caller's rounding lives.
+    the scale on which the caller's rounding, `target_epsilon`, lives. Where the target is
+    rounding that stands for zero, `excused` holds its size: a miss by so much is no violation.
+    A `projected` target is known to be consistent.
     """
 
     space: RowSpace
@@ -53,6 +56,9 @@ class Problem:
     q: float
     inequality: bool = False
     width: float = 0.0
+    target_epsilon: float = EPS
+    excused: Array | float = 0.0
+    projected: bool = False
 
     @property
     def design(self) -> Design:
@@ -73,7 +79,10 @@ class Problem:
     def take_rows(self, rows: Indices, space: RowSpace | None = None) -> "Problem":
         """The problem on some of its rows, whose `space` may be at hand already."""
         space = space or self.space.take_rows(rows)
-        return replace(self, space=space, rhs=self.rhs[rows], rhs_size=self.rhs_size[rows])
+        excused = np.broadcast_to(self.excused, self.rhs.shape)[rows]
+        return replace(
+            self, space=space, rhs=self.rhs[rows], rhs_size=self.rhs_size[rows], excused=excused
+        )
 
     def with_matrix(self, matrix: Matrix) -> "Problem":
         """The problem on other columns."""
@@ -157,10 +166,16 @@ class Monitor:
     max_iter: int | None = None
     callback: Callable[[Progress], object] | None = None
     n_iter: int = field(default=0, init=False)
+    # Methods nest, so their own limits multiply. This bounds them all together.
+    budget: float = field(default=math.inf, init=False)
+
+    @property
+    def reached_max_iter(self) -> bool:
+        return self.max_iter is not None and self.n_iter >= self.max_iter
 
     @property
     def exhausted(self) -> bool:
-        return self.max_iter is not None and self.n_iter >= self.max_iter
+        return self.reached_max_iter or self.n_iter >= self.budget
 
     def record(self, method: str, gap: float, iterations: int = 1) -> None:
         self.n_iter += iterations

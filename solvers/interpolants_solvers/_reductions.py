@@ -1,7 +1,6 @@
 """Equivalent problems that are smaller or better conditioned, each with its way back."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +38,7 @@ def whiten(problem: Problem) -> Reduction:
     rhs = rhs - free @ (rhs @ free / np.sum(free**2, axis=0))
     unit = float(power_of_two(lq_norm(rhs, 2)))
     return Reduction(
-        replace(problem, space=whitening.space, rhs=rhs / unit, rhs_size=np.abs(rhs) / unit),
+        Problem(whitening.space, rhs / unit, np.abs(rhs) / unit, problem.q),
         lambda point: Point(point.coef * unit, whitening.apply_transpose(point.dual), point.method),
     )
 
@@ -58,6 +57,6 @@ def rotate(problem: Problem) -> Reduction:
     rhs = triangle[k:, -1]
     space = RowSpace(Design.of(matrix), np.empty((rhs.size, 0)))
     return Reduction(
-        replace(problem, space=space, rhs=rhs, rhs_size=np.abs(rhs)),
+        Problem(space, rhs, np.abs(rhs), problem.q, width=problem.width),
         lambda point: point._replace(dual=rotation[:, k:] @ point.dual),
     )

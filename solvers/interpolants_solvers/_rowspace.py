@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-from scipy import sparse
 
 from ._accurate import split_product
-from ._design import Design, dense, row_norms
+from ._design import Design, row_norms
 from ._memory import fits_in_memory, require_memory
 from ._normal_equations import NormalEquations
-from ._norms import largest, power_of_two
-from ._types import EPS, Array, Indices
+from ._norms import largest
+from ._rank import Basis, Range
+from ._types import Array, Indices
 
 # Below this condition number of A A', Cholesky leaves five digits or more.
 _WELL_CONDITIONED = 1e10
 # Dense copies of A that are alive while it is whitened.
 _WHITENING_COPIES = 10
-# Entries per column of the random embedding; 8 is the usual choice for sparse sign maps.
-_EMBEDDING_ENTRIES = 8
+# The least singular value must pass the data's rounding by this factor, or the rank is analysed.
+_CLEAR_OF_ROUNDING = 100.0
 
 
 class _ColumnFactor(NamedTuple):
@@ -29,21 +29,6 @@ class _ColumnFactor(NamedTuple):
     factor: NormalEquations
     columns: Indices | None = None
     block: Array | None = None
-
-
-@dataclass(frozen=True)
-class Basis:
-    """Independent rows, and each other row as a combination of them."""
-
-    independent: Indices
-    dependent: Indices
-    combination: Array
-
-    def dependency(self, k: int) -> Array:
-        """The w with [A, F]'w = 0 that belongs to the k-th dependent row."""
-        weights = np.zeros(self.independent.size + self.dependent.size)
-        weights[self.independent], weights[self.dependent[k]] = -self.combination[k], 1.0
-        return weights
 
 
 @dataclass(frozen=True)
@@ -73,6 +58,7 @@ class RowSpace:
 
     design: Design
     free: Array
+    is_independent: bool = False
 
     def take_rows(self, rows: Indices) -> "RowSpace":
         free = self.free[rows]
@@ -100,11 +86,17 @@ class RowSpace:
             # A row that these columns barely touch would make every correction large.
             share = row_norms(block) / design.row_bound
             factor = NormalEquations(block @ block.T, self.free)
-            if factor.condition() < 1e6 and share.min() > 1e-2 * share.max():
+            if self._resolves(factor, 1e6) and share.min() > 1e-2 * share.max():
                 return _ColumnFactor(factor, columns, block)
-        if self.gram_factor.condition() < _WELL_CONDITIONED:
+        if self._resolves(self.gram_factor, _WELL_CONDITIONED):
             return _ColumnFactor(self.gram_factor)
         return None
+
+    def _resolves(self, factor: NormalEquations, worst_condition: float) -> bool:
+        condition = factor.condition()
+        rounding = np.max(self.design.epsilon) * (self.design.row_bound / factor.row_sizes).max()
+        clear = self.is_independent or _CLEAR_OF_ROUNDING * rounding * condition**0.5 < 1
+        return bool(condition < worst_condition and clear)
 
     def solve(self, r: Array) -> Array | None:
         """A small d with A d + F c = r on the independent rows; None if out of reach."""
@@ -126,54 +118,23 @@ class RowSpace:
         return white.design.rmatvec(white.gram_factor.solve(self.whitening.apply(r))[0])
 
     @cached_property
-    def sketch(self) -> Array:
-        """A dense matrix of at most about 4N columns with the left null space of [A, F].
+    def range(self) -> Range:
+        return Range(self.design, self.free)
 
-        Its columns are scaled to one size first: a small column constrains as a large one does.
-        """
-        n, p = self.design.shape
-        width = 4 * n + 64
-        require_memory(n, min(p, width), 5, "The rank analysis of X", "Use fewer rows.")
-        rng = np.random.default_rng(0)  # any draw will do; a fixed one keeps solves repeatable
-        design, rescale = self.design, np.ones(n)
-        if design.column_scale is not None:  # the rank owes nothing to weights, or their row scales
-            sizes = row_norms(design.matrix)[slice(None) if design.rows is None else design.rows]
-            rescale = 1 / (power_of_two(sizes) * np.abs(design.row_scale))
-            design = replace(design, column_scale=None, row_scale=design.row_scale * rescale)
-        parts = []
-        total = np.zeros((n, width if p > width else 0))
-        for span in design.spans():
-            block = design.block(span)
-            block = block * _reciprocal(row_norms(block.T))
-            if p > width:
-                total += dense(block @ _embedding(block.shape[1], width, rng))
-            else:
-                parts.append(dense(block))
-        columns = np.hstack([total, *parts, self.free * rescale[:, None]])
-        return np.asarray(columns * _reciprocal(row_norms(columns.T)) / rescale[:, None])
+    @property
+    def rank(self) -> int:
+        full = self.is_independent or self.is_well_conditioned
+        return self.design.shape[0] if full else self.range.rank
 
-    @cached_property
+    @property
     def basis(self) -> Basis:
-        """The numerical rank, by pivoted QR."""
-        sizes = row_norms(self.sketch)
-        triangle, order = scipy.linalg.qr(
-            self.sketch.T * _reciprocal(sizes), mode="r", pivoting=True
-        )
-        cutoff = 8 * EPS * np.sqrt(min(self.sketch.shape) + 16)
-        rank = int(np.count_nonzero(np.abs(triangle.diagonal()) > cutoff))
-        independent, dependent = order[:rank].astype(np.intp), order[rank:].astype(np.intp)
-        weights = scipy.linalg.solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
-        weights[np.abs(weights) < cutoff] = 0.0
-        combination = sizes[dependent, None] * weights.T / sizes[independent]
-        return Basis(independent, dependent, combination)
+        n = self.design.shape[0]
+        return Basis.of_all(n) if self.rank == n else self.range.basis
 
     @cached_property
     def independent_rows(self) -> "RowSpace":
-        space = self.take_rows(self.basis.independent)
-        n = space.design.shape[0]
         # Judged afresh, a row near the cutoff might be dropped without a consistency check.
-        vars(space)["basis"] = Basis(np.arange(n), np.arange(0), np.empty((0, n)))
-        return space
+        return replace(self.take_rows(self.basis.independent), is_independent=True)
 
     @property
     def can_whiten(self) -> bool:
@@ -202,14 +163,3 @@ class RowSpace:
                 white = exact + rest
         design = Design.of(np.ascontiguousarray(white[:, :p]))
         return Whitening(transform, RowSpace(design, white[:, p:] / unit))
-
-
-def _reciprocal(sizes: Array) -> Array:
-    return 1 / np.where(sizes > 0, sizes, 1.0)
-
-
-def _embedding(rows: int, width: int, rng: np.random.Generator) -> "sparse.csr_array[np.float64]":
-    count = rows * _EMBEDDING_ENTRIES
-    starts = np.arange(0, count + 1, _EMBEDDING_ENTRIES)
-    entries = (rng.standard_normal(count), rng.integers(width, size=count), starts)
-    return sparse.csr_array(entries, shape=(rows, width))

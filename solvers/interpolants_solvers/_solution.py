@@ -15,7 +15,7 @@ _FEW_ROWS = 12
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Solution:
-    """A primal point, a dual point and the bracket lower <= optimum <= upper that they prove.
+    """A primal point, a dual point and the bracket lower <= optimum <= upper that they certify.
 
     Attributes
     ----------
@@ -28,12 +28,13 @@ class Solution:
     value : float
         The objective at `coef`; from the ``*_dual`` functions, the dual objective.
     lower, upper : float
-        Bounds on the true optimum, widened by an estimate of rounding.
+        Bounds on the true optimum, widened by an estimate of rounding unless `proved`.
     gap : float
         (upper - lower) / upper.
     residual : float
         A bound on max_i |violation_i| / s_i, where s = |X| |coef| + |y|. An intercept is an
-        average over the rows, so with one s_i also includes the mean of s.
+        average over the rows, so with one s_i also includes the mean of s. Rounding that
+        the data carry does not count: in a dependent row, or in a target that stands for 0.
     status : {"converged", "rounding_limited", "max_iter", "stalled"}
         "converged" exactly when `gap` and `residual` are within the tolerance.
     solver : str
@@ -42,6 +43,13 @@ class Solution:
         Iterations, summed over every method that ran.
     support_vectors : ndarray of int or None
         For problems with labels, the rows that hold the solution in place.
+    rank : int or None
+        The rank of X with its free columns, as used: directions no larger than the data's
+        rounding do not count. Where it is below N, the bracket of an interpolant is that of
+        the independent rows. None if no method needed it.
+    proved : bool
+        Whether `lower` and `upper` come from exact and ball arithmetic, for the caller's
+        floats and all their rows. Ask for it with ``prove=True``.
     """
 
     coef: Array
@@ -56,6 +64,8 @@ class Solution:
     solver: str
     n_iter: int
     support_vectors: Indices | None = None
+    rank: int | None = None
+    proved: bool = False
 
     @property
     def converged(self) -> bool:
@@ -99,7 +109,7 @@ class InfeasibleError(ValueError):
     Attributes
     ----------
     witness : ndarray of shape (N,)
-        The proof, w. For interpolation X'w = 0 and <y, w> > 0. For margins w >= 0,
+        The evidence, w. For interpolation X'w = 0 and <y, w> > 0. For margins w >= 0,
         X'(y * w) = 0 and <margins, w> > 0. With an intercept, w (y * w for margins)
         also sums to 0. The equalities hold to rounding.
     rows : ndarray of int or None
@@ -114,4 +124,4 @@ class InfeasibleError(ValueError):
 
     def __str__(self) -> str:
         clash = "" if self.rows is None else f" The clash is in rows {self.rows.tolist()}."
-        return f"{self.args[0]}{clash} The proof is in this error's `witness`."
+        return f"{self.args[0]}{clash} The evidence is in this error's `witness`."

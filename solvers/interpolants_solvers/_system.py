@@ -1,25 +1,28 @@
 """The caller's data, validated and scaled once, and the way back to the caller's units."""
 
+import importlib.util
 import math
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _rounding
 from . import _validation as check
-from ._certificate import Certificate, certify
-from ._design import Design, row_norms
-from ._dispatch import SOLVERS, solve
-from ._norms import power_of_two
+from ._certificate import Certificate
+from ._design import Design, dense, row_norms
+from ._dispatch import SOLVERS, judge, solve
+from ._norms import lq_norm, power_of_two
 from ._problem import Monitor, NoSolution, Point, Problem
+from ._rounding import Precision
 from ._rowspace import RowSpace
 from ._solution import ConvergenceWarning, InfeasibleError, Progress, Solution, Status
-from ._types import Array, MatrixLike
-from .conic._back_ends import MAX_ENTRIES
+from ._types import Array, Indices, MatrixLike
 
 Callback = Callable[[Progress], object]
 
@@ -28,12 +31,17 @@ _SIMILAR_ROWS = 1.5
 # Coefficients outside this range would overflow, or lose digits as subnormal numbers.
 _RANGE = (1e-305, 1e305)
 
-_ADVICE: dict[Status, str] = {
-    "rounding_limited": "Rounding allows no better proof on this data: rescale its columns, "
-    "drop nearly dependent rows, or raise tol.",
-    "max_iter": "Raise max_iter, or pass this solution as warm_start.",
-    "stalled": "Try another solver (cvxpy takes up to "
-    f"{MAX_ENTRIES:,} entries), rescale the columns of X, or raise tol.",
+# Dropping the constant that centred data leave must move no row by more than this share.
+_ISOLATED = 0.1
+# A proof converts every entry of X, and solves a square system exactly.
+_PROOF_ENTRIES, _PROOF_ORDER = 10**7, 1000
+
+# These reach users of every function and estimator, so they name no keyword that one may lack.
+_EXPLANATIONS: dict[Status, str] = {
+    "rounding_limited": "Rounding allows no narrower bracket: the optimum moves this much with "
+    "the last digits of the data, so look for nearly dependent rows or columns.",
+    "max_iter": "Raise max_iter.",
+    "stalled": "No method got further. The usual cause is rows or columns of very different sizes.",
 }
 
 
@@ -45,8 +53,14 @@ class Options:
     tol: float = 1e-8
     max_iter: int | None = None
     callback: Callback | None = None
+    prove: bool = False
 
     def __post_init__(self) -> None:
+        if check.as_flag(self.prove, "prove") and importlib.util.find_spec("flint") is None:
+            raise ImportError(
+                "prove=True needs python-flint, which is the extra 'prove': run "
+                '`pip install ".[prove]"` in the clone, or `pip install python-flint`.'
+            )
         check.require_choice(self.solver, "solver", SOLVERS)
         if check.as_positive(self.tol, "tol") >= 1:
             raise ValueError(f"tol is a relative gap, so it must be below 1; got {self.tol}.")
@@ -61,6 +75,7 @@ class System:
 
     It keeps its factorisations, so further right-hand sides and exponents come cheaper.
     A `soft` system takes a width, and must scale all rows alike to keep ‖r‖₂ Euclidean.
+    `precision` is that of the caller's dtypes, if X has been converted since.
     """
 
     def __init__(
@@ -73,12 +88,14 @@ class System:
         penalty_weights: ArrayLike | None = None,
         soft: bool = False,
         name: str = "X",
+        precision: Precision | None = None,
     ) -> None:
+        self.precision = precision or Precision.of(X)
         matrix = check.as_matrix(X, name, check_finite=False)
         n, p = self.shape = matrix.shape
         if not isinstance(matrix, np.ndarray) and 3 * matrix.nnz >= 2 * n * p:
             matrix = matrix.toarray()  # no larger than it was, and it can now be centred
-        self._name = name
+        self._name, self._matrix = name, matrix
         self._signs = check.as_labels(labels, n) if labelled else None
         self._weights = column_scale = None
         if penalty_weights is not None:
@@ -103,10 +120,63 @@ class System:
             free = signed[:, None] / self._free_unit
             self._mean_weights = free[:, 0] ** 2 / np.sum(free**2)
             # The intercept absorbs any shift, and this one makes A orthogonal to its column.
-            if isinstance(matrix, np.ndarray):
-                self._shift = self._mean_weights @ matrix
-        design = Design(matrix, signed, sizes * self._scale, column_scale, self._shift)
+            self._shift = self._mean_weights @ matrix
+            if not isinstance(matrix, np.ndarray):  # a column with a zero has no large offset
+                self._shift *= np.diff(matrix.indptr) == n
+        with np.errstate(all="ignore"):
+            self._means = None if soft else _rounding.relative_means(matrix, self.precision.columns)
+        epsilon = _rounding.inferred_epsilon(self._means, self.precision.columns)
+        design = Design(
+            matrix, signed, sizes * self._scale, column_scale, self._shift, None, epsilon
+        )
         self.space = RowSpace(design, free)
+
+    @cached_property
+    def _with_intercept(self) -> "System | None":
+        """If X was centred by hand, the same system with the constant direction set free."""
+        n = self.shape[0]
+        if self._means is None or self._signs is not None or self.space.free.size or n < 3:
+            return None
+        free = System(
+            self._matrix,
+            fit_intercept=True,
+            penalty_weights=self._weights,
+            name=self._name,
+            precision=self.precision,
+        )
+        # The constant is an isolated null direction if fitting any residual barely stirs it.
+        mean_row, sizes = np.ones(n) @ self._matrix / n, row_norms(self._matrix)
+        real = sizes > np.sqrt(np.max(self.precision.columns)) * sizes.max()
+        for residual in np.random.default_rng(0).standard_normal((2, n)):
+            coef = free.space.solve(residual)
+            if coef is None:
+                return None
+            constant = mean_row @ (coef if self._weights is None else coef / self._weights)
+            if not abs(constant) * self._scale[real].max() * math.sqrt(n) <= _ISOLATED:
+                return None
+        return free
+
+    def centred_system(self, rhs: Array, tol: float, epsilon: float) -> "System | None":
+        """The system that stands in if X and `rhs` were both centred by hand."""
+        if self._means is None or self._with_intercept is None:
+            return None
+        remains = max(_rounding.centring_leaves(epsilon), 100 * self._means.max())
+        spread = lq_norm(rhs, 2) / math.sqrt(rhs.size)
+        if abs(rhs.mean()) <= max(min(remains, _rounding.MAY_BE_CENTRED), tol) * spread:
+            return self._with_intercept
+        if self._means.max() > _rounding.centring_leaves(self.precision.columns):
+            return None
+        raise InfeasibleError(
+            f"No coefficients interpolate: the columns of {self._name} are centred, so every fit "
+            f"has mean 0, and the target has mean {rhs.mean():.3g}. Centre y, or pass "
+            "fit_intercept=True.",
+            np.full(rhs.size, np.sign(rhs.mean())),
+        )
+
+    def as_target(self, values: ArrayLike, name: str) -> Array:
+        """`as_rhs`, for the one target whose dtype the system is to remember."""
+        self.precision = self.precision._replace(target=Precision.of(None, values).target)
+        return self.as_rhs(values, name)
 
     def as_rhs(self, values: ArrayLike, name: str) -> Array:
         return check.as_vector(values, name, self.shape[0], f"row of {self._name}")
@@ -129,7 +199,7 @@ class System:
     ) -> Solution:
         """Solve for one right-hand side. `start` is a guess at the dual."""
         solution = self.solve_quietly(rhs, q, options, start=start, dual_form=dual_form)
-        return warn_unless_converged(solution, options.tol)
+        return self.finish(solution, rhs, q, options)
 
     @np.errstate(all="ignore")  # a method may overflow; its certificate will show it
     def solve_quietly(
@@ -141,27 +211,105 @@ class System:
         width: float = 0.0,
         start: Array | None = None,
         dual_form: bool = False,
+        projected: bool = False,
     ) -> Solution:
-        """`solve`, leaving the warning to the caller."""
+        """`solve`, leaving the proof and the warning to `finish`."""
+        if options.prove and (
+            math.prod(self.shape) > _PROOF_ENTRIES or min(self.shape) > _PROOF_ORDER
+        ):
+            raise ValueError(
+                f"prove=True takes at most {_PROOF_ENTRIES:,} entries, and at most "
+                f"{_PROOF_ORDER:,} rows or else columns; {self._name} has shape {self.shape}."
+            )
+        if free := self.centred_system(rhs, options.tol, self.precision.target):
+            free.precision = self.precision
+            return _without_intercept(
+                free.solve_quietly(
+                    rhs, q, options, start=start, dual_form=dual_form, projected=projected
+                )
+            )
         problem, unit, centre = self._pose(rhs, q, width)
+        problem = replace(problem, projected=projected)
         monitor = Monitor(options.tol, options.max_iter, options.callback)
         start = None if start is None else self._scaled_dual(start)
         try:
-            certificate = solve(problem, options.solver, start, monitor, dual_form=dual_form)
+            certificate, rank = solve(problem, options.solver, start, monitor, dual_form=dual_form)
         except NoSolution as proof:
             raise self._infeasible(proof.witness) from None
-        return self._restore(certificate, monitor, unit, centre, dual_form)
+        return replace(self._restore(certificate, monitor, unit, centre, dual_form), rank=rank)
+
+    def finish(
+        self,
+        solution: Solution,
+        rhs: Array,
+        q: float,
+        options: Options,
+        objective: tuple[str, float] = ("norm", 0.0),
+    ) -> Solution:
+        """Prove the bracket if that was asked, and warn unless the solution has converged."""
+        if options.prove:
+            solution = self._proved(solution, rhs, q, objective, options.tol)
+        return warn_unless_converged(solution, options.tol)
+
+    @np.errstate(all="ignore")
+    def _proved(
+        self, solution: Solution, rhs: Array, q: float, objective: tuple[str, float], tol: float
+    ) -> Solution:
+        from ._proof import Objective, prove
+
+        (n, p), free = self.shape, self.space.free.shape[1]
+        A = np.hstack([dense(self._matrix), np.ones((n, free))])
+        weights = np.append(np.ones(p) if self._weights is None else self._weights, [0.0] * free)
+
+        def separate(rows: Indices) -> Array | None:
+            assert self._signs is not None
+            part = System(
+                self._matrix[rows],
+                self._signs[rows],
+                labelled=True,
+                fit_intercept=free > 0,
+                penalty_weights=self._weights,
+            )
+            try:
+                fit = part.solve_quietly(np.ones(rows.size), q, Options("native"))
+            except InfeasibleError:
+                return None
+            return np.append(fit.coef, [fit.intercept] * free)
+
+        lower, upper = prove(
+            A if self._signs is None else A * self._signs[:, None],
+            rhs,
+            weights,
+            q,
+            Objective(*objective),
+            np.append(solution.coef, [solution.intercept] * free),
+            solution.dual,
+            None if self._signs is None else separate,
+        )
+        gap = 0.0 if upper == lower else (upper - lower) / upper if upper < math.inf else math.inf
+        status = "rounding_limited" if solution.converged else solution.status
+        status = "converged" if max(gap, solution.residual) <= tol else status
+        return replace(solution, lower=lower, upper=upper, gap=gap, status=status, proved=True)
 
     @np.errstate(all="ignore")
     def judge(self, rhs: Array, q: float, point: Point, tol: float) -> Solution:
         """Certify a point that was found elsewhere, in the caller's units."""
+        if free := self.centred_system(rhs, tol, self.precision.target):
+            return _without_intercept(free.judge(rhs, q, point, tol))
         problem, unit, centre = self._pose(rhs, q, 0.0)
         coef = point.coef if self._weights is None else point.coef * self._weights
         scaled = Point(coef / unit, self._scaled_dual(point.dual), point.method)
-        return self._restore(certify(problem, scaled, tol), Monitor(tol), unit, centre, False)
+        try:
+            certificate = judge(problem, scaled, tol)
+        except NoSolution as proof:
+            raise self._infeasible(proof.witness) from None
+        return self._restore(certificate, Monitor(tol), unit, centre, False)
 
     def project(self, rhs: Array) -> Array:
         """The nearest right-hand side, in least squares, that the equalities can meet."""
+        if self._with_intercept is not None:
+            fitted = self._with_intercept.project(rhs - rhs.mean())
+            return np.asarray(fitted - fitted.mean())
         span = self._span()
         orthonormal, triangle = np.linalg.qr(span)
         # Through `span`, each dependent row is consistent on its own scale, however small.
@@ -190,8 +338,12 @@ class System:
         unit = float(power_of_two(size))
         rhs_size = np.abs(rhs) * self._scale / unit
         inequality = self._signs is not None
+        epsilon, excused = self.precision.target, 0 * rhs_size
+        if not (inequality or width):
+            excused = rhs_size * _rounding.noise_for_zero(rhs, self._scale, epsilon)
+        width *= self._free_unit
         problem = Problem(
-            self.space, scaled / unit, rhs_size, q, inequality, width * self._free_unit
+            self.space, scaled / unit, rhs_size, q, inequality, width, epsilon, excused
         )
         return problem, unit, centre
 
@@ -218,7 +370,7 @@ class System:
         status: Status = "stalled"
         if certificate.error <= monitor.tol:
             status = "converged"
-        elif monitor.exhausted:
+        elif monitor.reached_max_iter:
             status = "max_iter"
         elif certificate.is_rounding_limited:
             status = "rounding_limited"
@@ -245,7 +397,7 @@ class System:
         if self._signs is None:
             message = (
                 f"No coefficients interpolate: the target is outside the range of {self._name}, "
-                f"whose {self.shape[0]} rows have rank {self.space.basis.independent.size}."
+                f"whose {self.shape[0]} rows have rank {self.space.rank}."
             )
         else:
             message = (
@@ -258,12 +410,25 @@ def _out_of_range() -> OverflowError:
     return OverflowError("The coefficients lie outside the range of float64; rescale X or y.")
 
 
+def _without_intercept(solution: Solution) -> Solution:
+    """For centred data, whose intercept is zero but for rounding, and is no column of theirs."""
+    return replace(solution, intercept=0.0, rank=solution.rank and solution.rank - 1)
+
+
 def shortcoming(solution: Solution, tol: float) -> str:
-    """How a solution missed its tolerance, and what to try."""
+    """How a solution missed its tolerance, and why."""
+    cause = _EXPLANATIONS[solution.status]
+    if solution.proved and (solution.rank or math.inf) < solution.dual.size:
+        cause = (
+            f"The solution takes X to have rank {solution.rank}, and the rest for rounding; "
+            "a proof is for the exact floats in all the rows."
+        )
+    if solution.proved and solution.upper == math.inf:
+        cause = f"Feasibility could not be proved. {cause}"
     return (
         f"{solution.solver} ended as {solution.status!r} with gap {solution.gap:.1e} and "
         f"residual {solution.residual:.1e}, against tol={tol:.1e}; the optimum is in "
-        f"[{solution.lower:.10g}, {solution.upper:.10g}]. {_ADVICE[solution.status]}"
+        f"[{solution.lower:.10g}, {solution.upper:.10g}]. {cause}"
     )
 
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import interpolants as ip
-from interpolants_solvers import _dispatch, _memory
+from interpolants_solvers import _dispatch
 from interpolants_solvers._problem import Point
 from interpolants_solvers.conic import _back_ends
 from oracles import QS, WIDE_QS, gaussian
@@ -212,7 +212,7 @@ def test_cvxpy_is_refused_a_large_problem():
 
 
 def test_a_factor_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(_memory, "_memory_bytes", lambda: 10**9)
+    monkeypatch.setenv("INTERPOLANTS_MEMORY_GB", "1")
     with pytest.raises(MemoryError, match="dense 50,000 x 50,000"):
         ip.min_norm(sparse.eye_array(50_000), np.ones(50_000))
 

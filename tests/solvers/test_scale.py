@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import interpolants as ip
-from interpolants_solvers import _design, _memory
+from interpolants_solvers import _design
 from oracles import QS, conjugate, gaussian, norm, planted
 
 
@@ -58,7 +58,7 @@ def test_sparse_input_is_never_made_dense(q, monkeypatch):
 
 @pytest.mark.parametrize("q", [1, 2])
 def test_tall_data_needs_no_n_by_n_matrix(q, monkeypatch):
-    monkeypatch.setattr(_memory, "_memory_bytes", lambda: 10**8)
+    monkeypatch.setenv("INTERPOLANTS_MEMORY_GB", "0.1")
     X, noisy = gaussian(20_000, 5)
     coef = np.arange(5.0)
     np.testing.assert_allclose(ip.min_norm(X, X @ coef, q).coef, coef, atol=1e-9)

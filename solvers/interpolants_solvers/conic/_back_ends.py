@@ -17,13 +17,21 @@ from .._types import Array
 NAMES = ("clarabel", "ecos", "scs", "highs")
 # N p beyond which cvxpy takes many minutes and gigabytes; 100 x 5000 already takes up to 45 s.
 MAX_ENTRIES = 2_000_000
+# The back ends count iterations in 32 bits.
+_MOST_ITERATIONS = 2**31 - 1
+# Clarabel gains nothing after this many steps on a problem that the native methods left.
+_FALLBACK_ITERATIONS = 100
 
 # Each back end's name for its iteration limit, its default here, and its other settings.
 _SETTINGS: dict[str, tuple[str, int, dict[str, Any]]] = {
     "clarabel": (
         "max_iter",
         300,
-        {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_step_fraction": 0.8},
+        {
+            **dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12),
+            "max_step_fraction": 0.8,
+            "accept_unknown": True,  # a point of "insufficient progress" is often the best
+        },
     ),
     "ecos": ("max_iters", 200, {"abstol": 1e-12, "reltol": 1e-12, "feastol": 1e-12}),
     "scs": ("max_iters", 50_000, {"eps_abs": 1e-11, "eps_rel": 1e-11}),
@@ -73,11 +81,13 @@ def conic_points(
     for reduce in _reductions(problem):
         problem, invert = reduce(problem)
         inverses.append(invert)
-    for name in _candidates(problem) if solver == "cvxpy" else [solver]:
-        limit_name, limit, settings = _SETTINGS[name]
+    for name in _candidates(problem, solver):
+        limit_name, default, settings = _SETTINGS[name]
         for units, power_cones in product(_unit_choices(problem), _cone_choices(name, problem.q)):
-            if monitor.max_iter is not None:
-                limit = monitor.max_iter - monitor.n_iter
+            left = math.inf if monitor.max_iter is None else monitor.max_iter - monitor.n_iter
+            limit = default if left == math.inf else min(left, _MOST_ITERATIONS)
+            if solver == "auto" and name == "clarabel":
+                limit = min(limit, _FALLBACK_ITERATIONS)
             options = {limit_name: limit, **settings}
             point, n_iter = solve_programme(problem, name, options, dual_form, power_cones, units)
             monitor.record(name, _own_gap(problem, point), n_iter)
@@ -101,9 +111,12 @@ def _unit_choices(problem: Problem) -> list[Array]:
     return choices
 
 
-def _candidates(problem: Problem) -> list[str]:
-    names = ["highs"] if _is_linear(problem) else []
-    return [*names, "clarabel", *(["ecos"] if _has_ecos() else []), "scs"]
+def _candidates(problem: Problem, solver: str) -> list[str]:
+    """After the native methods, ECOS and SCS spend seconds and do not improve on Clarabel."""
+    if solver in NAMES:
+        return [solver]
+    names = [*["highs"] * _is_linear(problem), "clarabel"]
+    return names if solver == "auto" else [*names, *["ecos"] * _has_ecos(), "scs"]
 
 
 def _cone_choices(name: str, q: float) -> tuple[bool, ...]:

@@ -5,13 +5,13 @@ can make cvxpy give HiGHS wrong bounds.
 """
 
 import math
-import warnings
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.utilities.power_tools import gm_constrs
 
 from .._norms import conjugate
 from .._problem import Point, Problem
@@ -38,17 +38,17 @@ def solve_programme(
     n, p = problem.shape
     q = problem.q if power_cones else _representable(problem.q)
     programme, read = (_dual if dual_form else _primal)(problem, q, power_cones, units)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the certificate judges accuracy, with numbers
-        data, chain, inverse = programme.get_problem_data(name.upper(), solver_opts=options)
-        raw = chain.solve_via_data(programme, data, warm_start=False, solver_opts=options)
-        _raise_if_interrupted(name, raw)
-        try:
-            programme.unpack_results(raw, chain, inverse)
-        except cp.SolverError:
-            return Point(np.zeros(p), np.zeros(n), name), 0
+    # Step by step, since `solve` warns and raises where the certificate should judge, and
+    # silencing it would change the warning filters under other threads.
+    data, chain, inverse = programme.get_problem_data(name.upper(), solver_opts=options)
+    raw = chain.solve_via_data(programme, data, warm_start=False, solver_opts=dict(options))
+    _raise_if_interrupted(name, raw)
+    solution = chain.invert(raw, inverse)
+    n_iter = int(solution.attr.get(cp.settings.NUM_ITERS) or 0)
+    if solution.status not in cp.settings.SOLUTION_PRESENT:
+        return Point(np.zeros(p), np.zeros(n), name), n_iter
+    programme.unpack(solution)
     coef, dual = read()
-    n_iter = int(programme.solver_stats.num_iters or 0)
     return Point(units * _or_zeros(coef, p), _or_zeros(dual, n), name), n_iter
 
 
@@ -65,7 +65,7 @@ def _primal(problem: Problem, q: float, power_cones: bool, units: Array) -> _Pro
         fit, entries = fit + residual, cp.hstack([entries, size])
         constraints.append(cp.norm2(residual) <= problem.width * size)
     rows = fit >= problem.rhs if problem.inequality else fit == problem.rhs
-    objective = cp.Minimize(_norm(entries, q, power_cones))
+    objective = cp.Minimize(_norm(entries, q, power_cones, constraints))
     sign = 1.0 if problem.inequality else -1.0  # cvxpy's multiplier of an equality is -λ
 
     def read() -> tuple[Any, Any]:
@@ -87,15 +87,23 @@ def _dual(problem: Problem, q: float, power_cones: bool, units: Array) -> _Progr
         size = cp.Variable(1)
         entries = cp.hstack([correlations, size])
         constraints.append(problem.width * cp.norm2(dual) <= size)
-    constraints.append(_norm(entries, conjugate(q), power_cones) <= 1)
+    constraints.append(_norm(entries, conjugate(q), power_cones, constraints) <= 1)
     programme = cp.Problem(cp.Maximize(problem.rhs @ dual), constraints)
     return programme, lambda: (link.dual_value, dual.value)
 
 
-def _norm(entries: Any, q: float, power_cones: bool) -> Any:
+def _norm(entries: Any, q: float, power_cones: bool, constraints: list[Any]) -> Any:
+    """A bound on ‖entries‖_q, which may add to `constraints`."""
     if q in (1, 2, math.inf):
         return cp.norm(entries, q)
-    return cp.pnorm(entries, q, approx=not power_cones)
+    if power_cones:
+        return cp.pnorm(entries, q, approx=False)
+    # |x_j| <= share_j^(1/q) norm^(1 - 1/q). cvxpy's own pnorm is this, but comes with a warning.
+    norm, sizes, shares = cp.Variable(), cp.Variable(entries.size), cp.Variable(entries.size)
+    power = Fraction(1 / q).limit_denominator(_MAX_DENOMINATOR)
+    constraints += [cp.abs(entries) <= sizes, cp.sum(shares) == norm]
+    constraints += gm_constrs(sizes, [shares, norm * np.ones(entries.size)], (power, 1 - power))
+    return norm
 
 
 def _representable(q: float) -> float:

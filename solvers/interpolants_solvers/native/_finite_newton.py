@@ -25,8 +25,11 @@ def solve_by_finite_newton(
     n, p = problem.shape
     coef = np.zeros(p)
     shortfall = problem.shortfall(coef)
+    rows = np.arange(0)
     for _ in range(_MAX_ROUNDS):
-        rows = np.flatnonzero(shortfall >= min(shortfall.max(), 0.0))
+        before, rows = rows, np.flatnonzero(shortfall >= min(shortfall.max(), 0.0))
+        if np.array_equal(rows, before):  # only rounding kept the last answer from settling
+            break
         point = solve(replace(problem.take_rows(rows), inequality=False)).on_rows(rows, n)
         target = problem.shortfall(point.coef, rows)
         settled = (point.dual >= 0).all() and (np.delete(target, rows) <= 0).all()

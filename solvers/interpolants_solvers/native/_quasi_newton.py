@@ -178,6 +178,8 @@ def _recover_primal(problem: Problem, iterate: _Iterate, fit: Array) -> Point:
     shortfall, rows = _shortfall(problem, iterate, fit), np.arange(n)
     if problem.inequality:  # a line search can leave a trace of a multiplier on a slack row
         rows = np.flatnonzero(iterate.dual * problem.rhs.max() > -shortfall * iterate.dual.max())
+    if not rows.size:
+        return Point(coef, iterate.dual, METHOD)
     block = design.block(columns, roots)[rows]
     factor = NormalEquations(dense(block @ block.T), problem.free[rows])
     multiplier, _ = factor.solve(shortfall[rows])
