@@ -7,10 +7,11 @@ import numpy as np
 import scipy
 from threadpoolctl import threadpool_limits
 
-from . import against_peers, grams, scale, studies
+from . import against_peers, against_release, grams, scale, studies
 
 SECTIONS = {
     "grams": grams.grams,
+    "release": against_release.level,
     "cvxpy": against_peers.against_cvxpy,
     "specialists": against_peers.against_specialists,
     "reuse": grams.reuse,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from interpolants_solvers import InfeasibleError, Solution
 from interpolants_solvers import _validation as check
+from interpolants_solvers._rounding import ROUNDINGS, Precision
 from interpolants_solvers._system import Options, System
 from interpolants_solvers._types import Array, MatrixLike
 
@@ -31,13 +32,19 @@ class ForgivingProblem:
         fit_intercept: bool,
         strict: bool,
         penalty_weights: ArrayLike | None = None,
+        precision: Precision | None = None,
     ) -> None:
+        precision = precision or Precision.of(X, y)
         self._X = check.as_matrix(X, check_finite=False)
         self._keywords: dict[str, Any] = {
             "fit_intercept": fit_intercept,
             "penalty_weights": penalty_weights,
+            "precision": precision,
         }
         self._system = System(self._X, y, labelled=labelled, **self._keywords)
+        # A part of the rows is no longer centred, but still has the rounding that centring left.
+        self._keywords["precision"] = precision._replace(columns=self._system.space.design.epsilon)
+        self._room = max(_ROOM, ROUNDINGS**2 * float(np.max(self._system.space.design.epsilon)))
         self._y = self._system.as_rhs(y, "y")
         self._rhs = np.ones_like(self._y) if labelled else self._y
         self._labelled, self._strict, self.exact = labelled, strict, True
@@ -55,9 +62,9 @@ class ForgivingProblem:
             self._rhs = _best_margins(system) if self._labelled else system.project(self._rhs)
             self.exact = False
         if not self._labelled:
-            return system.solve_quietly(self._rhs, q, options, start=start)
+            return system.solve_quietly(self._rhs, q, options, start=start, projected=True)
         return self._on_losing_rows(q, options) or system.solve_quietly(
-            self._rhs - _ROOM, q, options
+            self._rhs - self._room, q, options
         )
 
     def _on_losing_rows(self, q: float, options: Options) -> Solution | None:
@@ -65,14 +72,14 @@ class ForgivingProblem:
 
         It usually does, and then the certificate is that of a well-posed problem.
         """
-        y, rows = self._y, np.flatnonzero(self._rhs < 1 - _ROOM)
+        y, rows = self._y, np.flatnonzero(self._rhs < 1 - self._room)
         if not rows.size:
             return None
         part = ForgivingProblem(
             self._X[rows], y[rows], labelled=False, strict=False, **self._keywords
         )
         fit = part.solve(q, options)
-        if (y * (self._X @ fit.coef + fit.intercept) < self._rhs - _ROOM).any():
+        if (y * (self._X @ fit.coef + fit.intercept) < self._rhs - self._room).any():
             return None
         dual = np.zeros_like(y)
         dual[rows] = y[rows] * fit.dual

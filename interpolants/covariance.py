@@ -16,6 +16,7 @@ from scipy.linalg import toeplitz
 from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
 from interpolants_solvers._memory import require_memory
+from interpolants_solvers._norms import lq_norm
 from interpolants_solvers._types import EPS, Array, Indices
 
 from ._head import as_head, as_indices
@@ -37,6 +38,8 @@ __all__ = [
 # Asymmetry or a negative eigenvalue of a correlation matrix beyond this is not rounding: in
 # double precision, and in single.
 _ROUNDING = (1e-10, 1e-5)
+# Below this share of the largest, an eigenvalue of a dense matrix is rounding.
+NEGLIGIBLE_EIGENVALUE = 1e-14
 
 
 class Groups(NamedTuple):
@@ -111,7 +114,7 @@ class Covariance(ABC):
 
     def norm(self, v: ArrayLike) -> float:
         """‖Σ^(1/2) v‖₂."""
-        return float(np.linalg.norm(self.apply_root(check.as_vector(v, "v", self.dim, "feature"))))
+        return lq_norm(self.apply_root(check.as_vector(v, "v", self.dim, "feature")), 2)
 
     @abstractmethod
     def _without(self, head: Indices) -> "Covariance": ...

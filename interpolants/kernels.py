@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels, rbf_kernel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
 from interpolants_solvers._memory import require_memory
+from interpolants_solvers._rounding import epsilon_of
 from interpolants_solvers._types import EPS, Array, MatrixLike
 
 from ._random import RandomLike, as_generator
@@ -22,6 +23,8 @@ __all__ = ["KernelLike", "RandomReLUFeatures", "kernel_matrix", "relu", "relu_nt
 
 KernelLike: TypeAlias = str | Callable[..., ArrayLike]
 
+# Up to this gamma ‖x‖², expanding the square costs the kernel no more than a digit.
+_EXPANDABLE = 16.0
 _TOO_LARGE = (
     "Use a linear estimator after sklearn.kernel_approximation.Nystroem (the Nyström method), or "
     "after random features: RBFSampler, or interpolants.kernels.RandomReLUFeatures."
@@ -94,15 +97,25 @@ def kernel_matrix(
     MemoryError
         At once, if K would not fit.
     """
+    return _evaluate(X, Y, kernel, params)[0]
+
+
+def _evaluate(
+    X: MatrixLike, Y: MatrixLike | None, kernel: KernelLike, params: dict[str, Any]
+) -> tuple[Array, float]:
+    """K, and the precision in which the kernel computed it."""
     left, right = _as_points(X, Y)
     if callable(kernel):
         values = kernel(left, right, **params)
     else:
         check.require_choice(kernel, "kernel", (*_OWN, "precomputed", *kernel_metrics()))
         if kernel in _OWN:
-            return _OWN[kernel](left, right, **params)
+            return _OWN[kernel](left, right, **params), EPS
         try:
-            values = pairwise_kernels(left, right, metric=kernel, **params)
+            if kernel == "rbf":
+                values = _rbf(left, right, **params)
+            else:
+                values = pairwise_kernels(left, right, metric=kernel, **params)
         except TypeError as error:
             raise TypeError(
                 f"The kernel {kernel!r} cannot take {params}; its keywords are numbers: {error}"
@@ -110,7 +123,17 @@ def kernel_matrix(
     K = dense(check.as_matrix(values, "The kernel matrix"))
     if K.shape != (len(left), len(right)):
         raise ValueError(f"kernel must return shape {len(left), len(right)}; got {K.shape}.")
-    return K
+    return K, float(np.max(epsilon_of(values)))
+
+
+def _rbf(left: Array, right: Array, gamma: float | None = None) -> Array:
+    """scikit-learn expands ‖x - y‖², which cancels if the points are far from the origin."""
+    rate = 1 / left.shape[1] if gamma is None else check.as_positive(gamma, "gamma", or_zero=True)
+    centre = right.mean(axis=0)
+    near = left - centre, right - centre
+    if rate * max(np.vecdot(points, points).max() for points in near) > _EXPANDABLE:
+        return np.asarray(np.exp(-rate * cdist(left, right, "sqeuclidean")))
+    return np.asarray(rbf_kernel(near[0], None if left is right else near[1], gamma=rate))
 
 
 class RandomReLUFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,19 +1,22 @@
 """The risk of the min-ℓq interpolant, predicted without simulation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
+from scipy.special import ndtr
 
 from interpolants_solvers import _validation as check
 
-from . import _scalar_model
+from . import _fixed_point
+from ._kinds import Kinds
 from .models import RegressionModel
 
 __all__ = ["Prediction", "predict_risk"]
 
-# Without noise, an error below this share of the signal counts as exact recovery.
-_RECOVERED = 1e-7
+# If unlucky draws add this share to the risk, the prediction is a median and not a mean.
+_SKEWED = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,18 @@ class Prediction:
         The rest: the spread that the noise and the design cause.
     exact : bool
         True for a formula that holds at this N; False for the asymptotic one.
+    statistic : {"mean", "median"}
+        Near exact recovery a few unlucky draws can carry the mean, far above the prediction,
+        which then follows the median.
+    caveat : str
+        Why the prediction may be outside its range; empty if there is no known reason.
     """
 
     bias: float
     variance: float
     exact: bool
+    statistic: Literal["mean", "median"] = "mean"
+    caveat: str = ""
 
     @property
     def excess_risk(self) -> float:
@@ -51,7 +61,8 @@ def predict_risk(
 
     with τ² = σ² + risk, and κ such that the fit has n degrees of freedom. This is the
     Gaussian min-max heuristic. It is asymptotic: good to about 5% at n = 100, and poorer
-    where p - n is small or the spectrum decays exponentially.
+    where p - n is small or the spectrum decays exponentially. Near exact recovery it follows
+    the median, and `Prediction.statistic` says so.
 
     For p <= n the fit is least squares, whatever q, with risk σ² p / (n - p - 1). That and
     the isotropic case at q = 2 are exact. With noise the variance is infinite for |p - n| <= 1.
@@ -82,7 +93,7 @@ def predict_risk(
         return slope
     # Centring costs one row, and the mean row is independent of what is left.
     intercept_error = (model.noise_std**2 + slope.excess_risk) / n
-    return Prediction(slope.bias, slope.variance + intercept_error, slope.exact)
+    return replace(slope, variance=slope.variance + intercept_error)
 
 
 def _require_assumptions(model: RegressionModel, fit_intercept: bool) -> None:
@@ -103,37 +114,48 @@ def _require_assumptions(model: RegressionModel, fit_intercept: bool) -> None:
 
 
 def _without_intercept(model: RegressionModel, n: int, q: float) -> Prediction:
-    lengths, variances, coefs = model._kinds()
-    kinds = np.array([lengths, variances, variances * coefs**2])
-    counts, variances, energies = kinds[:, variances > 1e-250 * variances.max()]
-    noise = model.noise_std**2
-    p, signal = float(counts.sum()), float(counts @ energies)
-    peak = math.inf if noise and abs(p - n) <= 1 else 0.0
-    if p <= n or not (noise or signal):
+    kinds, noise = Kinds.of(*model._kinds(), n), model.noise_std**2
+    p, signal = float(kinds.counts.sum()), float(kinds.counts @ np.exp(2 * kinds.log_signals))
+    peak = math.inf if model.noise_std and abs(p - n) <= 1 else 0.0
+    if p <= n or not (model.noise_std or signal):
         return Prediction(0.0, peak or (noise and noise * p / (n - p - 1)), exact=True)
-    if q == 2 and variances.min() == variances.max():
+    if q == 2 and np.ptp(kinds.log_scales) == 0:
         missed = 1 - n / p
         from_noise = peak or (noise and noise * n / (p - n - 1))
-        return Prediction(signal * missed**2, signal * missed * (1 - missed) + from_noise, True)
+        return Prediction(signal * missed**2, signal * missed * (n / p) + from_noise, True)
 
-    unit = noise + signal
-    counts, variances, energies = _scalar_model.merge(
-        counts, variances / variances.max(), energies / unit, _scalar_model.MAX_KINDS
+    state, settled = _fixed_point.refined(
+        kinds,
+        n,
+        lambda merged, near: _fixed_point.solve(merged, q, n, model.noise_std, n, near),
+        lambda state: state.risk,
     )
-    level = 0.0
+    bias = state.in_units_of_y(state.moments.bias)
+    found = Prediction(bias, peak or max(state.risk - bias, 0.0), exact=False)
+    if not settled:
+        found = replace(found, caveat="The coordinates are too varied to be merged within 2%.")
+    if q != 2 and _is_skewed(kinds, state, q, n, model.noise_std, signal):
+        caveat = (
+            "The risk rises steeply as rows are removed, as it does near exact recovery. A few "
+            "unlucky draws then carry the mean, and this is the median."
+        )
+        found = replace(found, statistic="median", caveat=caveat)
+    return found
 
-    def moments(log_tau: float) -> _scalar_model.Moments:
-        nonlocal level
-        means = np.sqrt(n * energies) / math.exp(log_tau)
-        level, found = _scalar_model.calibrate(counts, np.sqrt(variances), means, q, n, level)
-        return found
 
-    def surplus(log_tau: float) -> float:
-        """1 - (σ² + risk) / τ², which rises with τ."""
-        return 1 - moments(log_tau).error / n - noise / unit * math.exp(-2 * log_tau)
+def _is_skewed(
+    kinds: Kinds, state: _fixed_point.State, q: float, n: int, noise_std: float, signal: float
+) -> bool:
+    """Whether draws that act as if they had fewer rows would move the mean.
 
-    if not noise and surplus(math.log(_RECOVERED)) >= 0:
-        return Prediction(0.0, 0.0, exact=False)
-    log_tau = _scalar_model.increasing_root(surplus, 0.0)
-    found, scale = moments(log_tau), unit * math.exp(2 * log_tau) / n
-    return Prediction(scale * found.bias, peak or scale * (found.error - found.bias), exact=False)
+    The number of rows that a draw needs for recovery varies by about √(2 n).
+    """
+    risk, merged = state.risk, kinds.merged(24, kinds.turning_scale(n), max(state.log_noise, -700))
+    for sigmas in (1, 2, 4):
+        chance, rows = float(ndtr(-sigmas)), n - sigmas * math.sqrt(2 * n)
+        if chance * signal <= _SKEWED * risk or rows < 1:
+            return False
+        unlucky = _fixed_point.solve(merged, q, rows, noise_std, rows).risk
+        if chance * (unlucky - risk) > _SKEWED * risk:
+            return True
+    return False

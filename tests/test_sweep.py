@@ -289,3 +289,16 @@ def test_a_subclass_that_draws_differently_is_another_sweep(tmp_path):
     source.shift = 1
     with pytest.raises(ValueError, match="differs in sources"):
         sweep({"n": 3}, 1, source, out=tmp_path / "rows")
+
+
+def test_a_threaded_sweep_gives_back_the_blas_threads_and_their_control():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    original = threads()
+    with threadpool_limits(2), joblib.parallel_config(backend="threading"):
+        before = threads()
+        for _ in range(3):
+            sweep(repetitions=4, n_jobs=3)
+            assert threads() == before
+    assert threads() == original

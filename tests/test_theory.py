@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import interpolants as ip
-from interpolants import covariance, models
+from interpolants import covariance, geometry, models
 from interpolants.theory import predict_risk
 
 ISOTROPIC = models.RegressionModel(covariance.isotropic(5000), [1.0])
@@ -114,3 +114,49 @@ def test_many_distinct_coordinates_are_merged_with_little_loss():
 def test_models_outside_the_assumptions_are_refused(model, message):
     with pytest.raises((ValueError, TypeError), match=message):
         predict_risk(model, 3, 1.5)
+
+
+@pytest.mark.parametrize(("k", "statistic"), [(5, "mean"), (15, "median"), (40, "mean")])
+def test_near_exact_recovery_the_prediction_says_that_it_is_a_median(k, statistic):
+    model, rng = (
+        models.RegressionModel(covariance.isotropic(1000), [(1, k)], 0.1),
+        np.random.default_rng(0),
+    )
+    risks = [model.excess_risk(ip.min_norm(*model.sample(100, rng), 1).coef) for _ in range(60)]
+    predicted = predict_risk(model, 100, 1)
+    assert predicted.statistic == statistic
+    assert predicted.excess_risk == pytest.approx(getattr(np, statistic)(risks), rel=0.3)
+    assert (np.mean(risks) > 2 * predicted.excess_risk) == (statistic == "median")
+
+
+def test_below_recovery_the_risk_is_proportional_to_any_small_noise():
+    def ratio(noise):
+        model = models.RegressionModel(covariance.isotropic(1000), [1.0], noise)
+        return predict_risk(model, 100, 1).excess_risk / noise**2
+
+    assert ratio(1e-100) == pytest.approx(ratio(1e-4), rel=1e-6)
+
+
+def test_a_fit_that_reaches_into_underflow_is_refused():
+    model = models.RegressionModel(covariance.exponential(2000, 1), np.ones(2000))
+    for n in (700, 800):
+        with pytest.raises(ValueError, match="underflow"):
+            predict_risk(model, n, 2)
+
+
+def test_the_tail_of_an_exponential_spectrum_in_closed_form():
+    logs = -np.arange(1.0, 2001)
+    level = optimize.brentq(lambda k: special.expit(logs - k).sum() - 300, -700, 0)
+    load = np.sum(special.expit(logs - level) ** 2)
+    cov = covariance.exponential(2000, 1)
+    assert geometry.tail_energy(cov, 2, 300) == pytest.approx(load / (300 - load), rel=2e-3)
+    width = geometry.effective_width(cov, 2, 300)
+    assert width**2 / np.exp(level) == pytest.approx(300, rel=2e-3)
+
+
+@pytest.mark.parametrize("q", [3, 10, 50])
+def test_far_above_n_the_effective_width_is_the_gaussian_one(q):
+    cov = covariance.isotropic(10**7)
+    assert geometry.effective_width(cov, q, 100) == pytest.approx(
+        geometry.measure(cov, q).width, rel=1e-4
+    )

@@ -1,5 +1,6 @@
 """What the scikit-learn wrappers share."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from interpolants_solvers._rounding import Precision
 from interpolants_solvers._types import Array, Matrix, MatrixLike
 
 
@@ -29,6 +31,16 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: Matrix) -> Array:
         return np.asarray(X @ self.coef_.T + self.intercept_)
 
+    def _refit(self, X: MatrixLike, y: ArrayLike) -> Self:
+        """Fit a copy, so that a failure, or a warning raised as an error, changes nothing."""
+        trial = copy.copy(self)
+        trial._validate_and_fit(X, y, Precision.of(X, y))
+        self.__dict__ = trial.__dict__
+        return self
+
+    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
+        raise NotImplementedError
+
     def _validated_scores(self, X: MatrixLike) -> Array:
         check_is_fitted(self)
         return self._scores(self._validate(X, reset=False))
@@ -49,30 +61,34 @@ class Model(BaseEstimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, Model):  # type: ignore[misc]
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         """Fit to X of shape (N, p) and y of shape (N,)."""
+        return self._refit(X, y)
+
+    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
         matrix, target = self._validate(X, y, y_numeric=True)
-        self._fit(matrix, target.astype(np.float64))
-        return self
+        self._fit(matrix, target.astype(np.float64), precision)
 
     def predict(self, X: MatrixLike) -> Array:
         """The fitted function at each row of X."""
         return self._validated_scores(X)
 
-    def _fit(self, X: Matrix, y: Array) -> None:
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
         raise NotImplementedError
 
 
 class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
         """Fit to X of shape (N, p) and any labels; beyond two classes, each against the rest."""
+        return self._refit(X, y)
+
+    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
         matrix, labels = self._validate(X, y)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if classes.size < 2:
             raise ValueError(f"y holds one class, {classes[0]!r}; a classifier needs two or more.")
         positives = np.arange(1 if classes.size == 2 else 0, classes.size)
-        self._fit(matrix, np.where(codes == positives[:, None], 1.0, -1.0))
+        self._fit(matrix, np.where(codes == positives[:, None], 1.0, -1.0), precision)
         self.classes_ = classes
-        return self
 
     def decision_function(self, X: MatrixLike) -> Array:
         """Scores of shape (N,), positive for `classes_[1]`; beyond two classes, (N, classes)."""
@@ -86,6 +102,6 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
 
-    def _fit(self, X: Matrix, signs: Array) -> None:
+    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
         """`signs` has one row of -1 and +1 for each binary problem."""
         raise NotImplementedError

@@ -7,8 +7,9 @@ import numpy as np
 from interpolants_solvers import InfeasibleError
 from interpolants_solvers import _validation as check
 from interpolants_solvers._memory import require_memory
+from interpolants_solvers._rounding import ROUNDINGS, Precision, eigenvalue_cutoff
 from interpolants_solvers._system import warn
-from interpolants_solvers._types import EPS, Array, Matrix
+from interpolants_solvers._types import Array, Matrix
 
 from .. import kernels, spectral
 from .._forgiving import OnInfeasible
@@ -30,6 +31,7 @@ class _Spectrum(NamedTuple):
     vectors: Array
     means: Array
     cutoff: float
+    epsilon: float
 
     def resolved(self) -> tuple[Array, Array]:
         kept = self.values > self.cutoff
@@ -57,13 +59,16 @@ class _KernelModel(Model):
     def _kernel(self, X: Array) -> Array:
         return kernels.kernel_matrix(X, self.X_fit_, self.kernel, **(self.kernel_params or {}))
 
-    def _decompose(self, X: Array) -> _Spectrum:
+    def _decompose(self, X: Array, precision: Precision) -> _Spectrum:
         """With an intercept the matrix is centred, and the constant vector is left out."""
         n = len(X)
         require_memory(n, n, 6, "The kernel matrix", kernels._TOO_LARGE)
         self.X_fit_: Array = X.copy()
-        K = self._kernel(self.X_fit_)
-        if np.abs(K - K.T).max() > _NOT_ROUNDING * np.abs(K).max():
+        given, epsilon = kernels._evaluate(X, None, self.kernel, self.kernel_params or {})
+        if self.kernel == "precomputed":
+            epsilon = float(np.max(precision.columns))
+        K, not_rounding = given, max(_NOT_ROUNDING, ROUNDINGS**3 * epsilon)
+        if np.abs(K - K.T).max() > not_rounding * np.abs(K).max():
             raise ValueError("The kernel matrix is not symmetric.")
         means, size = K.mean(axis=1), float(np.abs(K).sum(axis=1).max()) or 1.0
         centre = check.as_flag(self.fit_intercept, "fit_intercept")
@@ -71,11 +76,12 @@ class _KernelModel(Model):
             K = K - means - means[:, None] + means.mean() + 4 * size / n
         values, vectors = np.linalg.eigh(K)
         values, vectors = values[: n - centre], vectors[:, : n - centre]
-        if values.min(initial=0.0) < -_NOT_ROUNDING * size:
+        if values.min(initial=0.0) < -not_rounding * size:
             raise ValueError(
                 f"The kernel is not positive semidefinite: it has the eigenvalue {values[0]:.3g}."
             )
-        return _Spectrum(np.maximum(values, 0.0), vectors, means, max(n, 32) * EPS * size)
+        cutoff = eigenvalue_cutoff(given, values, epsilon)
+        return _Spectrum(np.maximum(values, 0.0), vectors, means, cutoff, epsilon)
 
     def _keep(self, dual_coef: Array, offset: Any, means: Array) -> None:
         self.dual_coef_ = dual_coef
@@ -126,13 +132,14 @@ class KernelInterpolator(_Exact, Regressor):
     interpolates_ : bool
     """
 
-    def _fit(self, X: Matrix, y: Array) -> None:
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
         check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
-        spectrum, offset = self._decompose(X), float(y.mean()) * self.fit_intercept
+        spectrum, offset = self._decompose(X, precision), float(y.mean()) * self.fit_intercept
         values, vectors = spectrum.resolved()
         self._keep(vectors @ ((y - offset) @ vectors / values), offset, spectrum.means)
         missed = y - self._scores(X)
-        allowed = _INTERPOLATES * np.abs(y - offset).max() + 8 * EPS * abs(offset)
+        share = max(_INTERPOLATES, ROUNDINGS**2 * max(spectrum.epsilon, precision.target))
+        allowed = share * np.abs(y - offset).max() + 8 * precision.target * abs(offset)
         self.interpolates_ = bool(np.abs(missed).max() <= allowed)
         singular = values.size < spectrum.values.size
         if singular and not self.interpolates_ and self.on_infeasible == "raise":
@@ -147,8 +154,14 @@ class KernelInterpolator(_Exact, Regressor):
 
 
 class _Filtered(_KernelModel, Regressor):
-    def _fit_filter(self, X: Array, y: Array, method: spectral.Filter, t: float) -> None:
-        spectrum, offset, n = self._decompose(X), float(y.mean()) * self.fit_intercept, len(y)
+    def _fit_filter(
+        self, X: Array, y: Array, precision: Precision, method: spectral.Filter, t: float
+    ) -> None:
+        spectrum, offset, n = (
+            self._decompose(X, precision),
+            float(y.mean()) * self.fit_intercept,
+            len(y),
+        )
         values, vectors = spectrum.values, spectrum.vectors
         if spectrum.cutoff * t / n > _UNFELT:  # the filter would invert rounding
             values, vectors = spectrum.resolved()
@@ -178,8 +191,10 @@ class KernelSpectralRegressor(_Filtered):
         self.kernel_params = kernel_params
         self.fit_intercept = fit_intercept
 
-    def _fit(self, X: Matrix, y: Array) -> None:
-        self._fit_filter(X, y, spectral.as_filter(self.filter), check.as_positive(self.t, "t"))
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
+        self._fit_filter(
+            X, y, precision, spectral.as_filter(self.filter), check.as_positive(self.t, "t")
+        )
 
 
 class KernelRidgeRegressor(_Filtered):
@@ -202,19 +217,25 @@ class KernelRidgeRegressor(_Filtered):
         self.kernel_params = kernel_params
         self.fit_intercept = fit_intercept
 
-    def _fit(self, X: Matrix, y: Array) -> None:
-        self._fit_filter(X, y, spectral.Ridge(), len(y) / check.as_positive(self.alpha, "alpha"))
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
+        self._fit_filter(
+            X, y, precision, spectral.Ridge(), len(y) / check.as_positive(self.alpha, "alpha")
+        )
 
 
 class _KernelClassifier(_KernelModel, Classifier):
     def _fit_linear(
-        self, X: Array, signs: Array, linear: MaxMarginClassifier | SquaredHingeSVC
+        self,
+        X: Array,
+        signs: Array,
+        precision: Precision,
+        linear: MaxMarginClassifier | SquaredHingeSVC,
     ) -> _Spectrum:
         """Fit `linear` on features whose Gram matrix is K."""
-        spectrum = self._decompose(X)
+        spectrum = self._decompose(X, precision)
         values, vectors = spectrum.resolved()
         roots = np.sqrt(values)
-        linear._fit(vectors * roots if roots.size else np.zeros((len(X), 1)), signs)
+        linear._fit(vectors * roots if roots.size else np.zeros((len(X), 1)), signs, Precision())
         self.solutions_, self.support_ = linear.solutions_, linear.support_
         self._keep(
             linear.coef_[:, : roots.size] / roots @ vectors.T, linear.intercept_, spectrum.means
@@ -229,11 +250,11 @@ class KernelMaxMarginClassifier(_Exact, _KernelClassifier):
     separated as `MaxMarginClassifier` does, and has `dual_coef_` in place of `coef_`.
     """
 
-    def _fit(self, X: Matrix, signs: Array) -> None:
+    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
         linear = MaxMarginClassifier(
             fit_intercept=self.fit_intercept, on_infeasible=self.on_infeasible
         )
-        self._fit_linear(X, signs, linear).warn_if_singular()
+        self._fit_linear(X, signs, precision, linear).warn_if_singular()
         self.separable_ = linear.separable_
 
 
@@ -256,8 +277,8 @@ class KernelSquaredHingeSVC(_KernelClassifier):
         self.kernel_params = kernel_params
         self.fit_intercept = fit_intercept
 
-    def _fit(self, X: Matrix, signs: Array) -> None:
+    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
         linear = SquaredHingeSVC(self.C, fit_intercept=self.fit_intercept)
-        spectrum = self._fit_linear(X, signs, linear)
+        spectrum = self._fit_linear(X, signs, precision, linear)
         if spectrum.cutoff * 2 * self.C > _UNFELT:
             spectrum.warn_if_singular()

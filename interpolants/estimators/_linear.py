@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution, sqrt_lasso, squared_hinge
 from interpolants_solvers import _validation as check
+from interpolants_solvers._rounding import Precision
 from interpolants_solvers._system import Options, warn, warn_unless_converged
 from interpolants_solvers._types import Array, Matrix
 
@@ -35,7 +36,9 @@ class _MinimumNorm:
         self.tol = tol
         self.max_iter = max_iter
 
-    def _solve(self, X: Matrix, y: Array, labelled: bool) -> tuple[Solution, bool]:
+    def _solve(
+        self, X: Matrix, y: Array, precision: Precision, labelled: bool
+    ) -> tuple[Solution, bool]:
         check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
         problem = ForgivingProblem(
             X,
@@ -44,6 +47,7 @@ class _MinimumNorm:
             fit_intercept=self.fit_intercept,
             strict=self.on_infeasible == "raise",
             penalty_weights=self.penalty_weights,
+            precision=precision,
         )
         solution = problem.solve(self.q, Options(self.solver, self.tol, self.max_iter))
         return warn_unless_converged(solution, self.tol), problem.exact
@@ -84,8 +88,8 @@ class MinNormRegressor(_MinimumNorm, _CertifiedRegressor):
         With its certificate. If `interpolates_` is False, it is that of the fitted values.
     """
 
-    def _fit(self, X: Matrix, y: Array) -> None:
-        solution, self.interpolates_ = self._solve(X, y, labelled=False)
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
+        solution, self.interpolates_ = self._solve(X, y, precision, labelled=False)
         self._keep(solution)
         if not self.interpolates_:
             warn(
@@ -113,8 +117,8 @@ class MaxMarginClassifier(_MinimumNorm, _CertifiedClassifier):
         norm given the least loss, and its `dual` may have either sign.
     """
 
-    def _fit(self, X: Matrix, signs: Array) -> None:
-        solved = [self._solve(X, y, labelled=True) for y in signs]
+    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
+        solved = [self._solve(X, y, precision, labelled=True) for y in signs]
         self._keep([solution for solution, _ in solved])
         self.separable_ = all(exact for _, exact in solved)
         if not self.separable_:
@@ -147,7 +151,7 @@ class SqrtLasso(_CertifiedRegressor):
         self.tol = tol
         self.max_iter = max_iter
 
-    def _fit(self, X: Matrix, y: Array) -> None:
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
         self._keep(sqrt_lasso(X, y, self.alpha, **_keywords(self)))
 
 
@@ -173,7 +177,7 @@ class SquaredHingeSVC(_CertifiedClassifier):
         self.tol = tol
         self.max_iter = max_iter
 
-    def _fit(self, X: Matrix, signs: Array) -> None:
+    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
         self._keep([squared_hinge(X, y, self.C, **_keywords(self)) for y in signs])
 
 
@@ -204,8 +208,10 @@ class SpectralRegressor(Regressor):
         self.t = t
         self.fit_intercept = fit_intercept
 
-    def _fit(self, X: Matrix, y: Array) -> None:
-        spectrum = spectral.SampleSpectrum(X, fit_intercept=self.fit_intercept)
+    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
+        spectrum = spectral.SampleSpectrum(
+            X, fit_intercept=self.fit_intercept, _precision=precision
+        )
         coefs, intercepts = spectrum.path(y, [check.as_positive(self.t, "t")], self.filter)
         self.coef_, self.intercept_ = coefs[0], float(intercepts[0])
 

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
+from interpolants_solvers._rounding import Precision
 from interpolants_solvers._types import Array, Matrix, MatrixLike
 
 from .._random import RandomLike, as_generator
@@ -26,6 +27,8 @@ class Dataset:
         classification the probability of a flip.
     """
 
+    _precision = Precision()
+
     def __init__(
         self,
         X: MatrixLike,
@@ -35,6 +38,7 @@ class Dataset:
         label_noise: float = 0.0,
     ) -> None:
         check.require_choice(task, "task", ("regression", "classification"))
+        self._precision = Precision.of(X, y)
         self.X, self.task = check.as_matrix(X), task
         self.label_noise = check.as_positive(label_noise, "label_noise", or_zero=True)
         if task == "classification":

@@ -1,15 +1,12 @@
 """One repetition of one setting: a draw, a path over q, and a row for each fit."""
 
 import math
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from interpolants_solvers import Solution
 from interpolants_solvers._path import walk
@@ -18,6 +15,7 @@ from interpolants_solvers._types import Array, Indices, Matrix
 
 from .. import fsd
 from .._forgiving import ForgivingProblem
+from .._threads import one_thread
 from ..models import ClassificationModel, RegressionModel
 from ._dataset import Dataset
 
@@ -77,7 +75,7 @@ def run(setting: Setting, repetition: int, entropy: list[int], fitting: Fitting)
         }
         for q in setting.qs
     }
-    with _one_thread():
+    with one_thread():
         X, y, *test = source.split(n, rng) if isinstance(source, Dataset) else source.sample(n, rng)
         risk_seed = int(rng.integers(2**63))
 
@@ -89,6 +87,7 @@ def run(setting: Setting, repetition: int, entropy: list[int], fitting: Fitting)
                 labelled=setting.labelled,
                 fit_intercept=fitting.fit_intercept,
                 strict=fitting.strict,
+                precision=source._precision if isinstance(source, Dataset) else None,
             )
 
         for q, fit in walk(
@@ -156,23 +155,3 @@ def _population_measures(
         "risk_standard_error": risk.standard_error,
         "excess_risk": excess,
     }
-
-
-_limits: list[Any] = []
-_lock = threading.Lock()
-_controller = cache(ThreadpoolController)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread: more would oversubscribe the cores, and change the rounding.
-
-    The limit is the whole process's, so among a worker's threads the last one out lifts it.
-    """
-    with _lock:
-        _limits.append(_controller().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _lock:
-            _limits.pop().restore_original_limits()

@@ -12,6 +12,9 @@ from interpolants_solvers._types import Array
 
 from ..covariance import CovarianceLike, as_covariance
 
+# Within this relative step, times q, so many terms of the series reach float64.
+_NEAR, _SERIES_TERMS = 0.1, 17
+
 
 def alpha_q(x: ArrayLike, y: ArrayLike, q: float) -> Array:
     """α_q(x, y) = (q/2) x^(q-2) y²  if |y| <= x,  else  |y|^q + (q/2 - 1) x^q.
@@ -124,7 +127,15 @@ def finite_exponent(q: float) -> float:
 
 
 def _divergences(v: Array, base: Array, q: float) -> Array:
-    return np.abs(v) ** q - np.abs(base) ** q - q * signed_power(base, q - 1) * (v - base)
+    """Entry by entry. Near `base` the three terms cancel, so the binomial series is summed."""
+    direct = np.abs(v) ** q - np.abs(base) ** q - q * signed_power(base, q - 1) * (v - base)
+    near = q * np.abs(v - base) < _NEAR * np.abs(base)
+    step = np.where(near, v - base, 0.0) / np.where(near, base, 1.0)
+    term, series = q * step, np.zeros_like(step)
+    for k in range(1, _SERIES_TERMS):
+        term = term * step * (q - k) / (k + 1)
+        series += term
+    return np.where(near, np.abs(base) ** q * series, direct)
 
 
 def _as_pair(v: ArrayLike, base: ArrayLike) -> tuple[Array, Array]:

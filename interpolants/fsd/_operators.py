@@ -1,5 +1,7 @@
 """𝒜 and ℬ: the cheapest way for the tail to absorb a residual."""
 
+from typing import Self
+
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution
@@ -12,6 +14,12 @@ class _Operator:
     def __init__(self, system: System, q: float, solver: str, tol: float) -> None:
         self._system, self._options = system, Options(solver, tol)
         self._q = check.as_exponent(q)
+
+    @classmethod
+    def _on(cls, system: System, q: float, solver: str, tol: float) -> Self:
+        operator = cls.__new__(cls)
+        _Operator.__init__(operator, system, q, solver, tol)
+        return operator
 
     @property
     def q(self) -> float:
@@ -28,7 +36,7 @@ class _Operator:
 
     def _solve(self, mu: ArrayLike, warm_start: Solution | None, dual_form: bool) -> Solution:
         system = self._system
-        rhs, start = system.as_rhs(mu, "mu"), system.as_start(warm_start)
+        rhs, start = system.as_target(mu, "mu"), system.as_start(warm_start)
         return system.solve(rhs, self._q, self._options, start=start, dual_form=dual_form)
 
     def __repr__(self) -> str:

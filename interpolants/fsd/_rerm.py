@@ -11,6 +11,7 @@ from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
 from interpolants_solvers._norms import conjugate, lq_norm, signed_power
 from interpolants_solvers._problem import Point
+from interpolants_solvers._rounding import Precision
 from interpolants_solvers._system import Options, System, warn_unless_converged
 from interpolants_solvers._types import Array, MatrixLike
 
@@ -73,21 +74,28 @@ class _SelfRegularized:
         self.head = as_head(head, p)
         self.tail = np.delete(np.arange(p), self.head)
         self._fit_intercept = fit_intercept
-        self._full = System(matrix, y, labelled=self._labelled, fit_intercept=fit_intercept)
+        precision = Precision.of(X, y)
+        self._full = System(
+            matrix, y, labelled=self._labelled, fit_intercept=fit_intercept, precision=precision
+        )
         self._y = self._full.as_rhs(y, "y").copy()
         self._X_head = self._rows = dense(matrix[:, self.head])
         self._target = self._y
         X_tail = matrix[:, self.tail]
-        self.operator: InterpolationOperator | MarginOperator
+        tail = System(
+            X_tail,
+            self._y,
+            labelled=self._labelled,
+            fit_intercept=fit_intercept,
+            name="X_tail",
+            precision=precision.on_columns(self.tail),
+        )
+        kind = MarginOperator if self._labelled else InterpolationOperator
+        self.operator: InterpolationOperator | MarginOperator = kind._on(tail, q, solver, tol)
         if self._labelled:
             self._rows, self._target = self._y[:, None] * self._X_head, np.ones(n)
-            self.operator = MarginOperator(
-                X_tail, self._y, q, fit_intercept=fit_intercept, solver=solver, tol=tol
-            )
-        else:
-            self.operator = InterpolationOperator(
-                X_tail, q, fit_intercept=fit_intercept, solver=solver, tol=tol
-            )
+        # If the data were centred by hand, each residual's mean is rounding, however small it is.
+        self._centred = self._full.centred_system(self._y, tol, precision.target) is not None
 
     def residual(self, b: ArrayLike) -> Array:
         """r(b) = y - X_J b, or 1 - y * X_J b for margins: what the tail must absorb."""
@@ -195,8 +203,9 @@ class _SelfRegularized:
         return check.as_vector(b, "b", self.head.size, "head column")
 
     def _absorb(self, b: ArrayLike, warm_start: Solution | None = None) -> Solution:
+        residual = self.residual(b)
         try:
-            return self.operator(self.residual(b), warm_start=warm_start)
+            return self.operator(residual - residual.mean() * self._centred, warm_start=warm_start)
         except InfeasibleError as error:
             cause = (
                 "cannot separate what the head leaves"
@@ -206,7 +215,8 @@ class _SelfRegularized:
             raise InfeasibleError(
                 f"The RERM's loss is infinite here: the tail, of {self.tail.size} columns, has "
                 f"rank below N = {self._y.size} and {cause}. "
-                "Move columns from the head to the tail.",
+                "Move columns from the head to the tail or, if the tail is centred, "
+                "pass fit_intercept=True.",
                 error.witness,
             ) from None
 

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from interpolants_solvers import _validation as check
 from interpolants_solvers import min_norm
 
-from .. import _scalar_model
+from .. import _fixed_point
+from .._kinds import Kinds
 from .._random import RandomLike, as_generator
-from ..covariance import Covariance, CovarianceLike
+from ..covariance import NEGLIGIBLE_EIGENVALUE, Covariance, CovarianceLike
 from ._measure import as_tail
 
 # Draws for a dense S; each is already an average over N rows.
 _DRAWS = 48
+# Distinct variances are merged into so many, at a cost below 1e-3 in accuracy.
+_KINDS = 400
 
 
 def effective_width(
@@ -55,19 +58,19 @@ def tail_energy(
 def absorption(tail: Covariance, q: float, n: int, rng: RandomLike) -> tuple[float, float]:
     q, n = check.as_exponent(q), check.as_count(n, "n")
     variances, counts = tail.spectrum
-    top = variances[0]
-    present = variances > (1e-250 if tail.is_diagonal else 1e-14) * top
-    if n >= (rank := int(counts[present].sum())):
-        raise ValueError(f"n = {n} must be below the tail's rank, {rank}, for it to absorb noise.")
+    if not tail.is_diagonal:
+        variances = np.where(variances > NEGLIGIBLE_EIGENVALUE * variances[0], variances, 0.0)
+    kinds = Kinds.of(counts, variances, 0.0, n)
+    if n >= (rank := kinds.counts.sum()):
+        raise ValueError(
+            f"n = {n} must be below the tail's rank, {rank:.0f}, for it to absorb noise."
+        )
     if not tail.is_diagonal and q != 2:
         return _simulate(tail, q, n, as_generator(rng))
-    ratios = variances[present] / top
-    weights, ratios, _ = _scalar_model.merge(
-        1.0 * counts[present], ratios, ratios, _scalar_model.MAX_KINDS
-    )
-    _, moments = _scalar_model.calibrate(weights, np.sqrt(ratios), 0 * ratios, q, n)
-    room = n - moments.error
-    return math.sqrt(top * n * room) / moments.norm, moments.error / room
+    turn = kinds.turning_scale(n)
+    found = _fixed_point.calibrate(kinds.merged(_KINDS, turn), q, n, 0.0, turn).moments
+    energy = float(found.energy.sum())
+    return math.sqrt(n * (n - energy)) * math.exp(-found.log_norm), energy / (n - energy)
 
 
 def _simulate(tail: Covariance, q: float, n: int, rng: np.random.Generator) -> tuple[float, float]:

@@ -32,7 +32,7 @@ class Sandwich:
         Values that local search reached, so m <= attained[0] and attained[1] <= M. They show
         that the distortion is at least this large, and must not be used as bounds.
     certified : (float, float)
-        Proved bounds: certified[0] <= m and M <= certified[1].
+        Bounds that hold for every λ: certified[0] <= m and M <= certified[1].
     directions : ndarray of shape (2, N)
         The unit vectors at which `attained` is reached.
     gordon : (float, float) or None
@@ -58,7 +58,7 @@ def sandwich(
     starts: int = 4,
     cov: CovarianceLike | None = None,
 ) -> Sandwich:
-    """min and max of ‖X_tail'λ‖_q' over ‖λ‖₂ = 1: attained by search, and bounded by proof.
+    """min and max of ‖X_tail'λ‖_q' over ‖λ‖₂ = 1: attained by search, and bounded for certain.
 
     Both are exact at q = 2, and the maximum is at q = 1. Elsewhere they are hard to compute.
 

@@ -11,7 +11,7 @@ from scipy.special import erfc, logsumexp
 from interpolants_solvers._norms import conjugate
 from interpolants_solvers._types import Array
 
-from .._scalar_model import merge
+from .._kinds import Kinds
 
 # More distinct variances than this are merged, at a cost near 1e-7 in accuracy.
 _MAX_KINDS = 20_000
@@ -29,10 +29,8 @@ def diagonal_width(variances: Array, counts: Array, q: float) -> float:
     if q == math.inf:
         return math.sqrt(2 / math.pi) * float(counts @ np.sqrt(variances))
     top, dual_q = float(variances.max()), conjugate(q)
-    present = variances > 1e-200 * top
-    ratios = variances[present] / top
-    counts, ratios, _ = merge(counts[present], ratios, ratios, _MAX_KINDS)
-    log_scales = np.log(ratios) / 2
+    kinds = Kinds.of(counts, variances / top, 0.0, 1).merged(_MAX_KINDS, 0.0)
+    counts, log_scales, ratios = kinds.counts, kinds.log_scales, np.exp(2 * kinds.log_scales)
 
     # Past `end` the integrand is 0 or, to 1e-10, its leading term (U / τ)^q'.
     log_jensen = math.log(jensen_bound(ratios, counts, q))

@@ -9,10 +9,11 @@ from scipy.integrate import quad
 from scipy.special import expit, ndtr, owens_t
 
 from interpolants_solvers import _validation as check
+from interpolants_solvers._norms import lq_norm
 from interpolants_solvers._types import Array
 
 from .._random import RandomLike, as_generator
-from ..covariance import CovarianceLike, DenseCovariance
+from ..covariance import NEGLIGIBLE_EIGENVALUE, CovarianceLike, DenseCovariance
 from ._population import Law, Population, Risk
 
 _DRAWS = 20_000
@@ -96,10 +97,10 @@ class _Teacher(ClassificationModel):
     def _split(self, coef: Array) -> tuple[float, float, float]:
         """a, u, v  with  <x, β*> = a G  and  <x, coef> = u G + v H,  for independent G and H."""
         teacher, student = self.cov.apply_root(np.array([self.coef, coef]))
-        strength = float(np.linalg.norm(teacher))
+        strength = lq_norm(teacher, 2)
         unit = teacher / (strength or 1.0)
         along = float(student @ unit)
-        return strength, along, float(np.linalg.norm(student - along * unit))
+        return strength, along, lq_norm(student - along * unit, 2)
 
 
 class LabelFlipModel(_Teacher):
@@ -183,7 +184,7 @@ class GaussianMixtureModel(ClassificationModel):
         super().__init__(cov, mean, "mean", design, df)
         self.flip = _as_flip(flip)
         values = self.cov.spectrum.values
-        if not values[-1] > (0.0 if self.cov.is_diagonal else 1e-14 * values[0]):
+        if not values[-1] > (0.0 if self.cov.is_diagonal else NEGLIGIBLE_EIGENVALUE * values[0]):
             raise ValueError("cov must be positive definite, for a Bayes direction Σ⁻¹ mean.")
         if isinstance(self.cov, DenseCovariance):  # O(p³), and every excess risk needs it
             self._direction: Array = np.asarray(np.linalg.solve(self.cov.matrix, self.mean))

@@ -80,7 +80,8 @@ class GradientDescent(Filter):
     def psi(self, x: ArrayLike, t: float) -> Array:
         x, t = _checked(x, t)
         eta, n = self._schedule(x, t)
-        return np.asarray((1 - eta * x) ** n)
+        with np.errstate(all="ignore"):  # 1 - η x would round a tiny eigenvalue away
+            return np.where(eta * x < 0.5, np.exp(n * np.log1p(-eta * x)), (1 - eta * x) ** n)
 
     def _schedule(self, x: Array, t: float) -> tuple[float, float]:
         top = float(np.max(x, initial=0.0))

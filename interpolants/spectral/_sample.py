@@ -4,8 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
+from interpolants_solvers._design import dense, row_norms
 from interpolants_solvers._memory import require_memory
+from interpolants_solvers._rounding import (
+    ROUNDINGS,
+    Precision,
+    column_rounding,
+    inferred_epsilon,
+    relative_means,
+)
 from interpolants_solvers._types import EPS, Array, MatrixLike
 
 from ..models import RegressionModel
@@ -19,7 +26,8 @@ class SampleSpectrum:
     """X'X / N = V diag(values) V', from one decomposition of the smaller Gram matrix.
 
     It then serves every filter, time and y. If the Gram matrix is too ill-conditioned to
-    resolve its small eigenvalues, the SVD of X takes its place.
+    resolve its small eigenvalues, the SVD of X takes its place. Directions no larger than
+    the rounding of X are left out.
 
     Parameters
     ----------
@@ -40,14 +48,22 @@ class SampleSpectrum:
     array([1. , 1.5])
     """
 
-    def __init__(self, X: MatrixLike, *, fit_intercept: bool = False) -> None:
+    def __init__(
+        self, X: MatrixLike, *, fit_intercept: bool = False, _precision: Precision | None = None
+    ) -> None:
+        epsilon = (_precision or Precision.of(X)).columns
         given = check.as_matrix(X)
         n, p = given.shape
         require_memory(n, p, 4, "The spectrum of X", "Use fewer rows or columns.")
         matrix = dense(given)
         self._centred = check.as_flag(fit_intercept, "fit_intercept")
         self._means = matrix.mean(axis=0) * self._centred
+        with np.errstate(all="ignore"):
+            epsilon = inferred_epsilon(relative_means(matrix, epsilon), epsilon)
+        rounding = ROUNDINGS * column_rounding(matrix, epsilon) * row_norms(matrix.T)
         self._X = matrix = matrix - self._means
+        if self._centred:  # the means are rounded, which leaves a constant in each column
+            matrix -= matrix.mean(axis=0)
         values, vectors = np.linalg.eigh((matrix @ matrix.T if n < p else matrix.T @ matrix) / n)
         rank = min(n - self._centred, p)
         values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
@@ -57,8 +73,9 @@ class SampleSpectrum:
             values, vectors = roots[:rank] ** 2 / n, rows[:rank].T
         elif n < p:
             vectors = matrix.T @ (vectors / np.sqrt(n * values))
-        self.values: Array = values
-        self.vectors: Array = vectors
+        real = np.sqrt(n * values) > row_norms(vectors.T * rounding) if rank else []
+        self.values: Array = values[real]
+        self.vectors: Array = vectors[:, real]
 
     def path(
         self, y: ArrayLike, ts: ArrayLike, filter: FilterLike = "ridge"

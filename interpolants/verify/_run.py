@@ -1,5 +1,6 @@
 """Choose claims, and run them."""
 
+import math
 import zlib
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
@@ -10,7 +11,9 @@ from numpy.typing import ArrayLike
 from interpolants_solvers import _validation as check
 from interpolants_solvers._design import dense
 from interpolants_solvers._norms import power_of_two
-from interpolants_solvers._types import MatrixLike
+from interpolants_solvers._rounding import Precision
+from interpolants_solvers._system import System
+from interpolants_solvers._types import Array, Indices, MatrixLike
 
 from .._head import as_head
 from .._progress import track
@@ -112,6 +115,8 @@ def run(
     if not exponents:
         raise ValueError("qs is empty, so nothing would be checked.")
     chosen = _choose(claims, data, full)
+    if data is not None:
+        _require_full_tail(data.X, data.head, Precision.of(X))
     results = []
     for claim in track(chosen, len(chosen), "Verifying", progress):
         rng = np.random.default_rng([seed, zlib.crc32(claim.name.encode())])
@@ -135,10 +140,30 @@ def _as_instance(
     target, indices = check.as_vector(y, "y", n, "row of X"), as_head(head, p)
     if not (target.any() and matrix[:, indices].any()):
         raise ValueError("y or the head's columns are all zero, so there is nothing to check.")
+    system = System(X, name="X")
+    if system.centred_system(system.as_target(y, "y"), 1e-8, system.precision.target):
+        matrix, target = without_constant(matrix), without_constant(target)
     # The claims ignore units, but they take q-th powers. Labels stay as they are.
     if np.ptp(np.abs(target)):
         target = target / power_of_two(np.abs(target).max())
     return Instance(matrix / power_of_two(np.abs(matrix).max()), target, indices)
+
+
+def without_constant(rows: Array) -> Array:
+    """N - 1 orthonormal contrasts of the rows: an intercept's problem, with no intercept."""
+    centred, root = rows - rows.mean(axis=0), math.sqrt(len(rows))
+    return np.asarray(centred[1:] - centred[0] / (1 + root))
+
+
+def _require_full_tail(X: Array, head: Indices, precision: Precision) -> None:
+    tail = np.delete(np.arange(X.shape[1]), head)
+    rank = System(X[:, tail], precision=precision.on_columns(tail)).space.rank
+    if rank < len(X):
+        raise ValueError(
+            f"The tail has rank {rank}, below the {len(X)} rows, so it cannot absorb every "
+            "residual, as the claims assume. Drop repeated rows, or use fewer rows or a smaller "
+            "head. If the tail is centred, centre the head and y too."
+        )
 
 
 def _choose(names: str | Iterable[str] | None, data: Instance | None, full: bool) -> list[Claim]:

@@ -90,9 +90,13 @@ def _plain_products(problem: Problem, point: Point) -> _Products:
     """Two passes over A, with |A| |b| and |A|'|λ| bounded through the row norms."""
     design, (n, p) = problem.design, problem.shape
     fit, correlations = design.matvec(point.coef), design.rmatvec(point.dual)
+    bound = design.row_bound
+    if design.shift is not None:  # the mean row can dwarf a small one
+        shift = design.shift if design.column_scale is None else design.shift * design.column_scale
+        bound = bound + np.abs(design.row_scale) * lq_norm(shift, 2)
     # Terms of one sign let rounding grow like the root of their number.
-    fit_size = 2 * design.row_bound * lq_norm(point.coef, 2) + math.sqrt(p) * np.abs(fit)
-    column_size = 2 * float(design.row_bound @ np.abs(point.dual))
+    fit_size = 2 * bound * lq_norm(point.coef, 2) + math.sqrt(p) * np.abs(fit)
+    column_size = 2 * float(bound @ np.abs(point.dual))
     leading = largest(np.abs(point.coef), p if design.is_sparse else _LEADING_TERMS)
     return _Products(
         shortfall=problem.rhs - fit,

@@ -21,7 +21,7 @@ _NEAR_EPS = 1e-12
 # An interpolant should interpolate: a larger residual is polished even if it is within tol.
 _TIDY_RESIDUAL = 1e-10
 # Native iterations that a solve may take: so many, and so many more for each row that can bind.
-_BUDGET = (400, 40)
+_BUDGET = (400, 60)
 
 
 def solve(

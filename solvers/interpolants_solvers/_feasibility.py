@@ -70,7 +70,9 @@ def misfit_beyond_rounding(problem: Problem, coef: Array, offset: float) -> floa
         rounding += block @ (np.abs(coef) * design.epsilon)[span]
     rounding += problem.target_epsilon * problem.rhs_size
     misfit = np.abs(problem.rhs - problem.design.matvec(coef) - problem.free.sum(axis=1) * offset)
-    excess = misfit.max() - ROUNDINGS**2 * np.max(rounding)
+    # A row may be small by nature, or only because centring took most of it away.
+    reach = np.maximum(rounding.max(), design.row_scale * (rounding / design.row_scale).mean())
+    excess = (misfit - ROUNDINGS**2 * reach).max()
     return float(excess / np.max(sizes + problem.rhs_size)) if excess > 0 else 0.0
 
 

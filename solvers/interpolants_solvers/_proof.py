@@ -82,8 +82,12 @@ def _interpolating(problem: Statement, A: Array, weights: Array, coef: Array) ->
     cheap = A / np.where(weights > 0, weights, np.finfo(float).eps * weights.max())
     sizes = np.abs(A).max(axis=1, keepdims=True)
     columns = _pivot_order(cheap / np.where(sizes > 0, sizes, 1.0))
-    # Floats cannot tell which columns are exactly independent, so offer some spares.
-    return _corrected(b, A, rest, columns[: len(A) + 16])
+    # Floats cannot tell which columns are exactly independent, so a second try has spares.
+    return (
+        _corrected(b, A, rest, columns[: len(A)])
+        or _corrected(b, A, rest, columns[: 2 * len(A)])
+        or b
+    )
 
 
 def _separating(
@@ -116,15 +120,16 @@ def _balanced(problem: Statement, free: Array, dual: Array) -> list[fmpq]:
         return multipliers
     z = _checker.correlations(problem, multipliers)
     excess = [-value for value, w in zip(z, problem.weights, strict=True) if w == 0]
-    return _corrected(multipliers, free.T, excess, _pivot_order(free.T * np.abs(dual)))
+    rows = _pivot_order(free.T * np.abs(dual))
+    return _corrected(multipliers, free.T, excess, rows) or multipliers
 
 
 def _pivot_order(matrix: Array) -> Indices:
     return np.asarray(scipy.linalg.qr(matrix, mode="r", pivoting=True, check_finite=False)[1])
 
 
-def _corrected(x: list[fmpq], matrix: Array, rhs: Vector, columns: Indices) -> list[fmpq]:
-    """x + d with matrix d = rhs exactly, on the first independent ones among `columns`."""
+def _corrected(x: list[fmpq], matrix: Array, rhs: Vector, columns: Indices) -> list[fmpq] | None:
+    """x + d with matrix d = rhs exactly, on the first independent ones among `columns`; or None."""
     rows = [
         [*exact(row), value] for row, value in zip(matrix[:, columns].tolist(), rhs, strict=True)
     ]
@@ -132,6 +137,7 @@ def _corrected(x: list[fmpq], matrix: Array, rhs: Vector, columns: Indices) -> l
     x = list(x)
     for row in echelon.tolist()[:rank]:
         pivot = next(j for j, value in enumerate(row) if value != 0)
-        if pivot < columns.size:  # otherwise there is no solution, as the checker will find
-            x[columns[pivot]] += row[-1]
+        if pivot == columns.size:
+            return None
+        x[columns[pivot]] += row[-1]
     return x

@@ -25,6 +25,8 @@ MAY_BE_CENTRED = 1e-3
 _IS_CENTRED = 1e-6
 # One mean is a single draw of the rounding, which may be this much larger.
 _LUCKY_MEAN = 16.0
+# Whatever the means show, centred columns are taken to have been this many times larger.
+_USUAL_OFFSET = 16.0
 # Coarser rounding than this is not inferred from the means, for fear of cutting real features.
 _COARSEST_INFERRED = 1e-9
 # So many columns show at once that most data are not centred.
@@ -107,7 +109,7 @@ def inferred_epsilon(means: Array | None, epsilon: Array | float) -> Array | flo
     """The precision of columns, of which centred ones still carry their old size's rounding."""
     if means is None or means.max() > centring_leaves(epsilon):
         return epsilon
-    return np.maximum(epsilon, np.minimum(_LUCKY_MEAN * means, _COARSEST_INFERRED))
+    return np.maximum(_USUAL_OFFSET * epsilon, np.minimum(_LUCKY_MEAN * means, _COARSEST_INFERRED))
 
 
 def noise_for_zero(target: Array, row_scale: Array, epsilon: float) -> Any:

@@ -22,7 +22,7 @@ from ._problem import Monitor, NoSolution, Point, Problem
 from ._rounding import Precision
 from ._rowspace import RowSpace
 from ._solution import ConvergenceWarning, InfeasibleError, Progress, Solution, Status
-from ._types import Array, Indices, MatrixLike
+from ._types import EPS, Array, Indices, MatrixLike
 
 Callback = Callable[[Progress], object]
 
@@ -286,6 +286,9 @@ class System:
             solution.dual,
             None if self._signs is None else separate,
         )
+        # Widened as every bracket is, so that an optimum evaluated in floats also lies inside.
+        lower = min(lower, solution.value) * (1 - 8 * EPS)
+        upper = max(upper, solution.value) * (1 + 8 * EPS)
         gap = 0.0 if upper == lower else (upper - lower) / upper if upper < math.inf else math.inf
         status = "rounding_limited" if solution.converged else solution.status
         status = "converged" if max(gap, solution.residual) <= tol else status

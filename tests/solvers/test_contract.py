@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pandas as pd
@@ -254,3 +255,31 @@ def test_a_native_solve_is_silent_light_and_leaves_global_randomness_alone():
 def test_basis_pursuit_is_a_vertex_wherever_it_stops(max_iter):
     fit = ip.min_norm(*gaussian(20, 100), 1, max_iter=max_iter, solver="native")
     assert np.count_nonzero(fit.coef) <= 20
+
+
+def test_a_back_end_that_reports_no_known_status_gives_a_valid_bracket(monkeypatch):
+    from cvxpy.reductions.solvers.conic_solvers.highs_conif import HIGHS
+
+    monkeypatch.setattr(HIGHS, "STATUS_MAP", {})
+    with pytest.warns(ip.ConvergenceWarning):
+        fit = ip.min_norm([[1, 2]], [6], 1, solver="highs")
+    assert fit.lower <= 3 <= fit.upper
+
+
+def test_clarabel_keeps_its_point_when_it_reports_insufficient_progress(monkeypatch):
+    from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
+
+    def relabelled(*args, solve=CLARABEL.solve_via_data, **kwargs):
+        found = solve(*args, **kwargs)
+        fields = {name: getattr(found, name) for name in dir(found) if name[0] != "_"}
+        return types.SimpleNamespace(**fields | {"status": "InsufficientProgress"})
+
+    monkeypatch.setattr(CLARABEL, "solve_via_data", relabelled)
+    assert ip.min_norm([[1, 2]], [6], 1, solver="clarabel").value == pytest.approx(3)
+
+
+@pytest.mark.parametrize("given", ["lots", "0", "nan"])
+def test_a_bad_memory_limit_is_named(given, monkeypatch):
+    monkeypatch.setenv("INTERPOLANTS_MEMORY_GB", given)
+    with pytest.raises(ValueError, match="INTERPOLANTS_MEMORY_GB must be a positive number"):
+        ip.min_norm(X, y)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import StandardScaler
 
 import interpolants as ip
 
@@ -42,3 +43,15 @@ def test_margins_converge_natively(name, q, intercept):
     fit = ip.max_margin(X, y, q, fit_intercept=intercept, solver="native")
     assert fit.converged
     assert (y * (X @ fit.coef + fit.intercept)).min() == pytest.approx(1, abs=1e-7)
+
+
+@pytest.mark.parametrize("standardise", [False, True])
+@pytest.mark.parametrize("q", [1, 1.5, 2, np.inf])
+@pytest.mark.parametrize("name", ["gasoline", "riboflavin"])
+def test_centring_beforehand_equals_fitting_an_intercept(name, q, standardise):
+    X, y = load(name)
+    centred = StandardScaler().fit_transform(X) if standardise else X - X.mean(axis=0)
+    fit = ip.min_norm(centred, y - y.mean(), q)
+    right = ip.min_norm(X / (X.std(axis=0) if standardise else 1), y, q, fit_intercept=True)
+    assert (fit.converged, fit.rank) == (True, len(y) - 1)
+    assert np.linalg.norm(fit.coef - right.coef) < 1e-5 * np.linalg.norm(right.coef)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import linprog
 
 import interpolants as ip
 from interpolants_solvers import _design
@@ -68,3 +69,10 @@ def test_tall_data_needs_no_n_by_n_matrix(q, monkeypatch):
     for problem in (ip.min_norm, ip.max_margin):
         with pytest.raises(ip.InfeasibleError):
             problem(X, np.sign(noisy), q)
+
+
+def test_at_q_inf_the_coefficients_are_those_of_the_simplex_method():
+    X, y = gaussian(30, 900)
+    bounds = [(-1, 1)] * 900 + [(0, None)]
+    u = linprog(-np.eye(901)[-1], A_eq=np.c_[X, -y], b_eq=np.zeros(30), bounds=bounds).x
+    np.testing.assert_allclose(ip.min_norm(X, y, np.inf).coef, u[:-1] / u[-1], rtol=1e-11)

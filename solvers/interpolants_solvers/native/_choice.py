@@ -10,6 +10,7 @@ from .._problem import Monitor, Point, Problem
 from .._reductions import drop_dependent_rows, rotate, whiten
 from .._types import Array
 from ._active_set import solve_by_active_set
+from ._corner import corner
 from ._finite_newton import solve_by_finite_newton
 from ._gram import solve_by_gram, solve_by_ridge
 from ._interior_point import InteriorPoint
@@ -102,7 +103,9 @@ class Native:
                     problem, solve_on_large_columns(problem, start, monitor, accuracy)
                 )
             elif q == math.inf and not problem.width:
-                yield solve_on_small_columns(problem, start, monitor, accuracy)
+                yield self._finish(
+                    problem, solve_on_small_columns(problem, start, monitor, accuracy)
+                )
         solver = InteriorPoint(problem, start, monitor)
         solver.run(accuracy)
         yield self._finish(problem, solver.point)
@@ -110,7 +113,9 @@ class Native:
             yield solver.point  # only a hard problem promises a vertex
 
     def _finish(self, problem: Problem, point: Point) -> Point:
-        """At q = 1, trade an interior point for one with exact zeros."""
+        """Trade an interior point of a linear programme for a vertex."""
+        if problem.q == math.inf and not (problem.width or problem.inequality):
+            return corner(problem, point)
         if problem.q != 1:
             return point
         point = vertex(problem, point)

@@ -1,0 +1,76 @@
+"""Coordinates of a diagonal model, gathered into few enough kinds for quadrature."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers._types import Array
+
+# Below this a variance is near underflow: smaller ones may have been rounded to 0.
+_NEAR_UNDERFLOW = 1e-290
+# A fit of n rows feels variances down to this share of the n-th largest.
+_FELT = 1e-12
+# Within this distance in the logarithm of where the fit turns, bins are of equal width.
+_FINE_RANGE = 2.0
+
+
+class Kinds(NamedTuple):
+    """`counts` coordinates, each of scale s and signal |s β*|. A signal of 0 has the log -inf."""
+
+    counts: Array
+    log_scales: Array
+    log_signals: Array
+
+    @classmethod
+    def of(cls, counts: ArrayLike, variances: Array, coefs: Array | float, n: float) -> "Kinds":
+        """The coordinates that vary. Raises if a fit of n rows would reach into underflow."""
+        present = variances > 0
+        with np.errstate(divide="ignore"):
+            log_scales = np.log(variances[present]) / 2
+            log_coefs = np.log(np.abs(np.broadcast_to(coefs, present.shape)[present]))
+        kinds = cls(np.asarray(counts, float)[present], log_scales, log_scales + log_coefs)
+        faded = (variances < _NEAR_UNDERFLOW) & present
+        if faded.any() and np.exp(2 * kinds.turning_scale(n)) * _FELT < _NEAR_UNDERFLOW:
+            raise ValueError(
+                f"With n = {n:g} the fit depends on variances near 1e-300, which underflow in "
+                "float64. Use fewer rows, or a spectrum that decays more slowly."
+            )
+        return kinds
+
+    def turning_scale(self, n: float) -> float:
+        """The log of the n-th largest scale, or of the least: near it, fitting gives way."""
+        order = np.argsort(-self.log_scales)
+        place = int(np.searchsorted(np.cumsum(self.counts[order]), n))
+        return float(self.log_scales[order[min(place, order.size - 1)]])
+
+    def merged(self, limit: int, log_scale: float, log_signal: float = 0.0) -> "Kinds":
+        """At most about `limit` kinds, which keep the totals of s² and of (s β*)².
+
+        Bins are narrow near this scale and signal, where the fit turns from ignoring a
+        coordinate to following it, and widen away from there.
+        """
+        if self.counts.size <= limit:
+            return self
+        across = np.arcsinh((self.log_scales - log_scale) / _FINE_RANGE)
+        up = np.arcsinh(np.logaddexp(0.0, self.log_signals - log_signal) / _FINE_RANGE)
+        width = max(np.ptp(across), np.ptp(up), 1e-9) / limit
+        while True:
+            rows, columns = (np.floor((v - v.min()) / width) for v in (across, up))
+            _, bins = np.unique(rows * (limit + 2) + columns, return_inverse=True)
+            if bins.max() <= limit:
+                break
+            width *= max(1.2, (bins.max() / limit) ** 0.5)
+        totals = np.bincount(bins, self.counts).astype(np.float64)
+        shares = self.counts / totals[bins]
+        return Kinds(totals, *(_log_rms(logs, shares, bins) for logs in self[1:]))
+
+
+def _log_rms(logs: Array, shares: Array, bins: np.typing.NDArray[np.intp]) -> Array:
+    """The log of the root mean square in each bin, with no underflow."""
+    tops = np.full(bins.max() + 1, -1e300)
+    np.maximum.at(tops, bins, logs)
+    with np.errstate(divide="ignore"):
+        return np.asarray(
+            tops + np.log(np.bincount(bins, shares * np.exp(2 * (logs - tops[bins])))) / 2
+        )

@@ -1,0 +1,43 @@
+"""The certificate on points that no method made: optimal, nearly so, and rubbish."""
+
+import numpy as np
+import pytest
+
+from interpolants_solvers._problem import Point
+from interpolants_solvers._system import System
+from oracles import QS, norm, planted
+
+
+def judge(X, rhs, q, coef, dual, margins=False):
+    system = System(X, np.ones(len(X)), labelled=margins)
+    return system.judge(rhs, q, Point(np.asarray(coef, float), np.asarray(dual, float), ""), 1e-8)
+
+
+def test_bounds_by_hand():
+    # min |a| + |b| subject to a + 2 b = 6 is 3, with λ = 1/2.
+    assert judge([[1, 2]], np.array([6.0]), 1, [0, 3], [7]).converged
+    costly = judge([[1, 2]], np.array([6.0]), 1, [2, 2], [1])
+    assert (costly.lower, costly.upper, costly.residual) == pytest.approx((3, 4, 0))
+    short = judge([[1, 2]], np.array([6.0]), 1, [0, 2], [-1])
+    # The repair is (0.4, 0.8), and the residual is 2 against |X| |b| + |y| = 10.
+    assert (short.lower, short.upper, short.residual) == pytest.approx((0, 3.2, 0.2))
+
+
+@pytest.mark.parametrize("margins", [False, True])
+@pytest.mark.parametrize("q", QS)
+@pytest.mark.parametrize("distance", [1e-6, 1e-2, 1e3, np.nan])
+def test_a_wrong_point_is_not_converged_and_still_brackets_the_optimum(q, margins, distance):
+    X, rhs, coef = planted(8, 30, q, 0, margins)
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        guess = (1 - min(distance, 0.5)) * coef + distance * rng.standard_normal(30)
+        fit = judge(X, rhs, q, guess, rng.standard_normal(8), margins)
+        assert not fit.converged
+        assert fit.lower <= norm(coef, q) <= fit.upper
+
+
+def test_a_small_residual_does_not_make_a_low_value_an_upper_bound():
+    X, y = [[1, 0], [1, 2.0**-36]], np.array([1, 1 + 2.0**-36])  # b = (1, 1)
+    fit = judge(X, y, 1, [1, 0], [1, 0])
+    assert fit.residual < 1e-10
+    assert fit.upper >= 2
