@@ -20,6 +20,7 @@ SECTIONS = {
     "sparse": scale.sparse_wide,
     "tall": scale.tall,
     "real": studies.real_data,
+    "lazy": studies.lazy_draws,
     "donhauser": studies.donhauser,
 }
 

@@ -16,7 +16,9 @@ from .harness import table
 
 def timed(name, seed, full):
     start = time.perf_counter()
-    return verify.run(name, seed=seed, full=full)[name].checks, time.perf_counter() - start
+    return verify.run(name, seed=seed, full=full, n_jobs=1)[
+        name
+    ].checks, time.perf_counter() - start
 
 
 def rows(runs):

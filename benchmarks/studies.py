@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import interpolants as ip
-from interpolants import covariance, experiments, models, theory
+from interpolants import covariance, experiments, geometry, models, theory
 
-from .harness import duration, error, race, table
+from .harness import duration, error, race, table, verdict
 
 # Read from the figure of Donhauser, Ruggeri, Stojanovic and Yang (ICML 2022).
 PUBLISHED = {1: 0.411, 1.1: 0.326, 1.3: 0.649, 2: 1.025}
@@ -66,3 +66,21 @@ def real_data():
         )
     headings = ("data", "size", "problem", "median", "slowest", "error")
     table("Real data: eight values of q, with and without intercept", headings, rows)
+
+
+def lazy_draws():
+    def draws(p, q):
+        variance = 4 * geometry.measure(covariance.isotropic(p), q).width ** 2 / 50
+        model = models.RegressionModel(covariance.spiked(p, [variance] * 3), [variance**-0.5] * 3)
+        return lambda: [experiments.simulate(model, 50, q, seed, lazy=True) for seed in range(20)]
+
+    def row(q):
+        small, huge = (each.seconds / 20 for each in race(draws(1e6, q), draws(1e300, q), budget=4))
+        return (
+            q,
+            duration(small),
+            duration(huge),
+            f"{huge / small:.2f} {verdict(huge <= 2 * small)}",
+        )
+
+    table("A lazy draw, N = 50", ("q", "p = 1e6", "p = 1e300", "ratio, target 2"), map(row, (1, 2)))

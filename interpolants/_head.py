@@ -29,7 +29,11 @@ def as_head(
     outside = (given < -p) | (given >= p)
     if outside.any():
         raise ValueError(f"head holds {given[outside][0]}, but there are {p} columns.")
-    indices = given.astype(np.intp) % p
+    indices = given.astype(np.intp)
+    if (indices < 0).any():
+        if p > np.iinfo(np.intp).max:
+            raise ValueError("With so many features, head must count from the start.")
+        indices %= p
     values, counts = np.unique(indices, return_counts=True)
     if counts.max() > 1:
         raise ValueError(f"head holds column {values[counts.argmax()]} more than once.")

@@ -15,7 +15,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from interpolants_solvers._norms import conjugate
 from interpolants_solvers._types import Array
@@ -65,7 +64,8 @@ def moments(counts: Array, log_scales: Array, log_means: Array, q: float, level:
     log_norm = -level
     if q < math.inf:
         log_sizes = np.log(np.maximum(size, _TINY**1.07)) - log_scales[:, None]
-        log_norm = float(logsumexp(q * log_sizes + log_weights)) / q
+        terms = q * log_sizes + log_weights
+        log_norm = float(terms.max() + np.log(np.exp(terms - terms.max()).sum())) / q
     return Moments(
         freedom=freedom.sum(axis=1),
         error=np.sum(weights * error * error, axis=1),

@@ -3,12 +3,14 @@
 import argparse
 import io
 import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from . import __version__, verify
 
@@ -17,6 +19,12 @@ __all__ = ["main"]
 # Off a terminal there is no width to fit, and a wrapped row is hard to search.
 _UNWRAPPED = 200
 _INTERRUPTED = 130
+# For consoles whose encoding lacks the mathematics, such as cp1252.
+_PLAIN = str.maketrans(
+    {"‖": "||", "ℓ": "l", "√": "sqrt ", "₂": "_2", "₊": "+", "²": "^2", "½": "(1/2)", "×": "x"}
+    | {letter: unicodedata.name(letter).split()[-1].lower() for letter in "βμσζκψ"}
+    | {"λ": "lambda", "Δ": "Delta", "Σ": "Sigma"}
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every encoding has ‖ and β
+        sys.stdout.reconfigure(errors="replace")
     console = Console(markup=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNWRAPPED
@@ -35,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unknown claim {unknown[0]!r}; choose from {', '.join(verify.CLAIMS)}")
     if args.seed < 0:
         parser.error(f"--seed must not be negative; got {args.seed}")
+    if args.jobs is not None and args.jobs < 1:
+        parser.error(f"--jobs must be at least 1; got {args.jobs}")
     if args.figures is not None:
         try:
             args.figures.mkdir(parents=True, exist_ok=True)
@@ -43,19 +53,27 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         report = verify.run(
-            args.claims or None, seed=args.seed, full=args.full, progress=sys.stderr.isatty()
+            args.claims or None,
+            seed=args.seed,
+            full=args.full,
+            progress=sys.stderr.isatty(),
+            n_jobs=args.jobs,
         )
     except KeyboardInterrupt:
         return _INTERRUPTED
     if args.json:
         sys.stdout.write(report.to_json() + "\n")
     else:
-        _print_report(console, report)
+        if args.details:
+            _print_details(console, report)
+        _print_summary(console, report)
     if args.figures is not None:
         from . import plots
 
         for result in report.results:
-            plots.claim_figure(result).savefig(args.figures / f"{result.name}.png", dpi=130)
+            plots.claim_figure(result).savefig(
+                args.figures / f"{result.name}.{args.format}", dpi=130
+            )
     return 0 if report.passed else 1
 
 
@@ -71,35 +89,59 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--list", action="store_true", help="list the claims and stop")
     command.add_argument("--seed", type=int, default=0, help="seed of the draws (default: 0)")
     command.add_argument("--full", action="store_true", help="larger sizes, and the slow claims")
-    command.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    command.add_argument("--details", action="store_true", help="also print every check")
+    command.add_argument("--json", action="store_true", help="print JSON instead of the report")
+    command.add_argument("--jobs", type=int, metavar="N", help="processes (default: all cores)")
     command.add_argument(
         "--figures",
         type=lambda name: Path(name).expanduser(),
         metavar="DIR",
         help="save a figure per claim",
     )
+    command.add_argument(
+        "--format",
+        choices=("png", "pdf", "svg"),
+        default="png",
+        help="of the figures (default: png)",
+    )
     return parser
+
+
+def _legible(console: Console, text: str) -> str:
+    return (
+        text
+        if console.encoding.startswith("utf")
+        else text.translate(_PLAIN).replace("sqrt (", "sqrt(")
+    )
 
 
 def _print_claims(console: Console) -> None:
     table = Table("claim", "kind", "statement", box=box.SIMPLE_HEAD)
     for claim in verify.CLAIMS.values():
-        table.add_row(claim.name, claim.kind + (", slow" if claim.slow else ""), claim.statement)
+        kind = claim.kind + (", slow" if claim.slow else "")
+        table.add_row(claim.name, kind, _legible(console, claim.statement))
     console.print(table)
 
 
-def _print_report(console: Console, report: verify.Report) -> None:
+def _print_summary(console: Console, report: verify.Report) -> None:
+    text = Text(_legible(console, str(report)))
+    text.highlight_regex(r"CONFIRMED(?=\.)", "green")
+    text.highlight_regex("CONFIRMED ONLY AS CORRECTED", "yellow")
+    text.highlight_regex("FAILED|NO EVIDENCE", "bold red")
+    console.print(text, soft_wrap=True)
+
+
+def _print_details(console: Console, report: verify.Report) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("claim", "setting", "N/d*", "measured", "tolerance", "verdict"):
+    for heading in ("claim", "setting", "N/d*", "measured", "required", "check"):
         table.add_column(heading, no_wrap=heading not in ("claim", "setting"), overflow="fold")
     for result in report.results:
         names = [result.name, f"({result.kind})"]
         for i, check in enumerate(result.checks):
-            met = "met" if check.hypothesis_met else "unmet"
             table.add_row(
                 names[i] if i < len(names) else "",
-                check.setting,
-                "-" if check.load is None else f"{check.load:.2g} {met}",
+                _legible(console, check.setting),
+                "-" if check.load is None else f"{check.load:.2g}",
                 f"{check.measured:.3g}",
                 f"{'>=' if check.at_least else '<='} {check.tolerance:.3g}",
                 "pass" if check.passed else "FAIL",
@@ -109,9 +151,4 @@ def _print_report(console: Console, report: verify.Report) -> None:
     console.print(table)
     for result in report.results:
         for note in result.notes:
-            console.print(f"{result.name}: {note}", soft_wrap=True)
-    failed = [result.name for result in report.results if not result.passed]
-    summary = f"\n{len(report.results) - len(failed)} of {len(report.results)} claims hold"
-    console.print(
-        f"{summary} (seed {report.seed})." + (f" Failed: {', '.join(failed)}." if failed else "")
-    )
+            console.print(_legible(console, f"{result.name}: {note}\n"), soft_wrap=True)

@@ -40,10 +40,15 @@ __all__ = [
 _ROUNDING = (1e-10, 1e-5)
 # Below this share of the largest, an eigenvalue of a dense matrix is rounding.
 NEGLIGIBLE_EIGENVALUE = 1e-14
+# 1e300, and room for a head beside a tail of that size. Tail probabilities underflow beyond.
+_MOST_FEATURES = 1.01e300
 
 
 class Groups(NamedTuple):
-    """`values[i]` repeated `counts[i]` times, in order."""
+    """`values[i]` repeated `counts[i]` times, in order.
+
+    Counts that sum to 2⁵³ or more are Python integers, in an array of objects.
+    """
 
     values: Array
     counts: Indices
@@ -61,7 +66,8 @@ class Groups(NamedTuple):
     def without(self, places: Indices) -> "Groups":
         """The groups with the entries at `places` removed."""
         owners = np.searchsorted(np.cumsum(self.counts), places, side="right")
-        counts = self.counts - np.bincount(owners, minlength=self.counts.size)
+        removed = np.bincount(owners, minlength=self.counts.size)
+        counts = self.counts - removed.astype(self.counts.dtype)
         return Groups(self.values[counts > 0], counts[counts > 0])
 
 
@@ -84,7 +90,7 @@ class Covariance(ABC):
     @property
     def trace(self) -> float:
         """Tr Σ."""
-        return float(self.variances.values @ self.variances.counts)
+        return float(self.variances.values @ self.variances.counts.astype(float))
 
     @property
     def is_diagonal(self) -> bool:
@@ -129,7 +135,8 @@ CovarianceLike: TypeAlias = Covariance | ArrayLike
 class GroupedCovariance(Covariance):
     """Σ = diag(v₁, ..., v₁, v₂, ..., v₂, ...), from (variance, count) pairs.
 
-    It holds no array of length p, so the theory runs at p = 10⁹.
+    It holds no array of length p, so the theory runs at any p up to 10³⁰⁰. A count may be an
+    integer, or a whole float such as 1e100.
 
     Examples
     --------
@@ -137,7 +144,7 @@ class GroupedCovariance(Covariance):
     1000000001
     """
 
-    def __init__(self, groups: Iterable[tuple[float, int]]) -> None:
+    def __init__(self, groups: Iterable[tuple[float, float]]) -> None:
         self.variances = _as_groups(list(groups), "groups")
         values = self.variances.values
         check.require_all(values >= 0, values, "variances", "not be negative")
@@ -157,7 +164,7 @@ class GroupedCovariance(Covariance):
         return np.diag(self.variances.at(as_indices(indices, self.dim)))
 
     def _without(self, head: Indices) -> Covariance:
-        return GroupedCovariance(np.column_stack(self.variances.without(head)))
+        return GroupedCovariance(zip(*self.variances.without(head), strict=True))
 
 
 class DiagonalCovariance(GroupedCovariance):
@@ -256,45 +263,68 @@ def as_covariance(cov: CovarianceLike) -> Covariance:
     return DenseCovariance(cov)
 
 
-def isotropic(p: int, variance: float = 1.0) -> GroupedCovariance:
+def isotropic(p: float, variance: float = 1.0) -> GroupedCovariance:
     """Σ = variance I, of order p."""
-    return GroupedCovariance([(check.as_positive(variance, "variance"), check.as_count(p, "p"))])
+    return GroupedCovariance([(check.as_positive(variance, "variance"), _as_dimension(p))])
 
 
-def spiked(p: int, spikes: ArrayLike, tail_variance: float = 1.0) -> GroupedCovariance:
+def spiked(p: float, spikes: ArrayLike, tail_variance: float = 1.0) -> GroupedCovariance:
     """Σ = diag(spikes, tail_variance, ..., tail_variance), of order p."""
     values = check.as_vector(np.atleast_1d(spikes), "spikes")
-    rest = check.as_count(p, "p", values.size + 1) - values.size
+    rest = _as_dimension(p, values.size + 1) - values.size
     tail = check.as_positive(tail_variance, "tail_variance", or_zero=True)
     return GroupedCovariance([*((value, 1) for value in values), (tail, rest)])
 
 
-def power_law(p: int, exponent: float = 1.0) -> DiagonalCovariance:
+def power_law(p: float, exponent: float = 1.0) -> DiagonalCovariance:
     """Σ_jj = j^(-exponent), for j = 1, ..., p."""
     exponent = check.as_positive(exponent, "exponent", or_zero=True)
-    return DiagonalCovariance(np.arange(1.0, check.as_count(p, "p") + 1) ** -exponent)
+    return DiagonalCovariance(_positions(p) ** -exponent)
 
 
-def exponential(p: int, rate: float = 1.0) -> DiagonalCovariance:
+def exponential(p: float, rate: float = 1.0) -> DiagonalCovariance:
     """Σ_jj = exp(-rate j), for j = 1, ..., p."""
     rate = check.as_positive(rate, "rate", or_zero=True)
-    return DiagonalCovariance(np.exp(-rate * np.arange(1, check.as_count(p, "p") + 1)))
+    return DiagonalCovariance(np.exp(-rate * _positions(p)))
 
 
-def ar1(p: int, correlation: float) -> DenseCovariance:
+def ar1(p: float, correlation: float) -> DenseCovariance:
     """Σ_ij = correlation^|i - j|, of order p."""
     if not abs(check.as_number(correlation, "correlation")) <= 1:
         raise ValueError(f"correlation must lie in [-1, 1]; got {correlation}.")
-    require_memory(check.as_count(p, "p"), p, 6, "An AR(1) covariance", "Use a smaller p.")
+    p = _as_dimension(p)
+    require_memory(p, p, 6, "An AR(1) covariance", "Use a smaller p.")
     return DenseCovariance(toeplitz(float(correlation) ** np.arange(p)))
 
 
+def _as_dimension(p: float, minimum: int = 1) -> int:
+    whole = isinstance(p, float) and p.is_integer()
+    count = check.as_count(int(p) if whole else p, "p", minimum)
+    if count > _MOST_FEATURES:
+        raise ValueError(f"p must be at most 1e300; it has {len(str(count))} digits.")
+    return count
+
+
+def _positions(p: float) -> Array:
+    """1, ..., p."""
+    count = _as_dimension(p)
+    require_memory(1, count, 6, "A variance for each feature", "Use a GroupedCovariance.")
+    return np.arange(1.0, count + 1)
+
+
 def _as_groups(pairs: ArrayLike, name: str) -> Groups:
-    array = check.as_real(pairs, name)
+    try:
+        array = check.as_real(pairs, name)
+    except OverflowError:
+        raise ValueError(f"The counts in {name} must sum to at most 1e300.") from None
     if array.ndim != 2 or array.shape[1] != 2 or not array.size:
         raise ValueError(f"{name} must be (value, count) pairs; its shape is {array.shape}.")
     check.require_finite(array, name)
     values, counts = array.T
-    whole = (counts >= 1) & (counts == np.rint(counts)) & (math.fsum(counts) < 2**53)
-    check.require_all(whole, counts, "counts", "be positive integers with a sum below 2**53")
-    return Groups(values.copy(), counts.astype(np.intp))
+    total = math.fsum(np.minimum(np.abs(counts), 1e301))
+    whole = (counts >= 1) & (counts == np.rint(counts)) & (total <= _MOST_FEATURES)
+    check.require_all(whole, counts, "counts", "be positive integers with a sum of at most 1e300")
+    if total < 2**53:
+        return Groups(values.copy(), counts.astype(np.intp))
+    exact = [int(count) for _, count in np.asarray(pairs, dtype=object)]
+    return Groups(values.copy(), np.array(exact, dtype=object))

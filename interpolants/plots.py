@@ -14,9 +14,10 @@ from interpolants_solvers._norms import conjugate, lq_norm
 from interpolants_solvers._system import warn
 from interpolants_solvers._types import MatrixLike
 
-from .verify import Check, Panel, Result
+from .fsd import Explanation
+from .verify import Check, Panel, Result, Series
 
-__all__ = ["claim_figure", "curves", "dual_ball", "panel"]
+__all__ = ["claim_figure", "curves", "dual_ball", "explanation", "panel"]
 
 _SYMBOLS = {"n": "N"}
 _MARKERS = "osD^vP"
@@ -67,7 +68,9 @@ def curves(
             f"a new column 1 / {x}.",
             UserWarning,
         )
-    ax = _axes(ax)
+    ax, table = _axes(ax), table.copy()
+    if table[x].map(lambda value: type(value) is int).all() and table[x].dtype == object:
+        table[x] = table[x].astype(float)  # integers too large for int64, such as p = 10**100
     groups: Any = [(None, table)] if by is None else table.groupby(by, sort=False, dropna=False)
     for level, rows in groups:
         for column in columns:
@@ -114,26 +117,65 @@ def panel(data: Panel, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     groups = [s.group or s.label for s in data.series if s.style != "theory"]
     numbers = {group: i for i, group in enumerate(dict.fromkeys(groups))}
+    edges: dict[str | None, Series] = {}
     for series in data.series:
         i = numbers.get(series.group or series.label)
+        colour, label = "black" if i is None else f"C{i}", series.label or None
+        if series.style == "band":
+            if (low := edges.setdefault(series.group, series)) is not series:
+                _band(ax, low, series, colour)
+            continue
         ax.plot(
             series.x,
             series.y,
-            label=series.label or None,
-            color="black" if i is None else f"C{i}",
+            label=label,
+            color=colour,
             linestyle={"line": "-", "points": "", "theory": "--"}[series.style],
-            linewidth=1.2 if series.style == "theory" else 1.8,
+            linewidth=1.2 if series.style == "theory" else 1.6,
             marker="" if series.style == "theory" or i is None else _MARKERS[i % len(_MARKERS)],
             markersize=4.5,
         )
+        if series.interval is not None:
+            ax.vlines(series.x, *series.interval, color=colour, linewidth=1.1)
     ax.set(title=data.title, xlabel=data.xlabel, ylabel=data.ylabel)
     ax.set(**{f"{axis}scale": "log" for axis in data.log})
     places = sorted({x for series in data.series for x in series.x})
     if "x" in data.log and len(places) <= 7:  # the default labels of a short range overlap
-        ax.set_xticks(places, [f"{x:.4g}" if x >= 100 else f"{x:.2g}" for x in places])
+        ax.set_xticks(places, [_tick(x) for x in places])
         ax.set_xticks([], minor=True)
-    ax.legend(fontsize="small")
+    if any(series.label for series in data.series):
+        ax.legend(fontsize="small")
     return ax
+
+
+def _band(ax: Axes, low: Series, high: Series, colour: str) -> None:
+    order = np.argsort(low.x)
+    x, bottom, top = (np.array(values)[order] for values in (low.x, low.y, high.y))
+    ax.fill_between(x, bottom, top, color=colour, alpha=0.3, linewidth=0, label=low.label)
+    for edge in (bottom, top):
+        ax.plot(x, edge, ".-", color=colour, linewidth=0.8, markersize=4)
+
+
+def explanation(report: Explanation) -> Figure:
+    """A figure of `fsd.explain`: the head, its surrogate, and the tail's width."""
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    columns, heads, widths = figure.subplots(1, 3, width_ratios=[3, 2, 2])
+    effects, head, places = report.effects, report.head, np.arange(report.head.size)
+    used = np.flatnonzero(effects)
+    columns.vlines(used, 0, effects[used], color="C7", linewidth=0.7, label="tail")
+    columns.plot(head, effects[head], "o", color="C0", label="head")
+    columns.set(xlabel="column", ylabel=r"$|\hat\beta_j|\,\mathrm{sd}(x_j)$", title="The fit")
+    heads.bar(places - 0.2, report.solution.coef[head], 0.4, label="interpolant")
+    heads.bar(places + 0.2, report.surrogate.coef, 0.4, label="surrogate")
+    heads.set_xticks(places, report.names, rotation=45, parse_math=False)
+    heads.set(xlabel="column", ylabel="coefficient", title="The head")
+    widths.plot(np.sort(report.widths), "o", color="C7", label="random residuals")
+    widths.axhline(report.own_width, color="C0", label="the head's residual")
+    widths.set(xticks=[], ylabel=r"$\|\mu\|_2 / \|\mathcal{A}[\mu]\|_q$", title="The tail's width")
+    widths.set_ylim(0, 1.35 * np.nanmax([*report.widths, report.own_width]))
+    for ax in (columns, heads, widths):
+        ax.legend(fontsize="small")
+    return figure
 
 
 def claim_figure(result: Result) -> Figure:
@@ -146,9 +188,7 @@ def claim_figure(result: Result) -> Figure:
         panel(data, ax)
     if not result.panels:
         _errors(result.checks, axes[0])
-    verdict = "holds" if result.passed else "FAILS"
-    statement = textwrap.fill(result.statement, int(12 * width))
-    figure.suptitle(f"{result.name} ({result.kind}): {verdict}\n{statement}", fontsize="medium")
+    figure.suptitle(textwrap.fill(result.statement, int(12 * width)), fontsize="medium")
     return figure
 
 
@@ -160,6 +200,14 @@ def _errors(checks: list[Check], ax: Axes) -> None:
     ax.set(xscale="log", xlabel=f"relative error (0 is drawn at {_FLOOR:g})")
     ax.invert_yaxis()
     ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=2)
+
+
+def _tick(x: float) -> str:
+    if 1e-3 <= x < 1e5:
+        return f"{x:.0f}" if x >= 100 else f"{x:.2g}"
+    mantissa, exponent = f"{x:.0e}".split("e")
+    factor = "" if mantissa == "1" else rf"{mantissa} \times "
+    return f"${factor}10^{{{int(exponent)}}}$"
 
 
 def _label(column: str) -> str:

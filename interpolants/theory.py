@@ -114,7 +114,7 @@ def _require_assumptions(model: RegressionModel, fit_intercept: bool) -> None:
 
 
 def _without_intercept(model: RegressionModel, n: int, q: float) -> Prediction:
-    kinds, noise = Kinds.of(*model._kinds(), n), model.noise_std**2
+    kinds, noise = Kinds.of(*model.groups, n), model.noise_std**2
     p, signal = float(kinds.counts.sum()), float(kinds.counts @ np.exp(2 * kinds.log_signals))
     peak = math.inf if model.noise_std and abs(p - n) <= 1 else 0.0
     if p <= n or not (model.noise_std or signal):

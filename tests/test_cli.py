@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from interpolants import cli, fsd, verify
 
 
 def test_the_table_has_a_verdict_for_each_check(capsys):
-    assert cli.main(["verify", "subgradient", "--seed", "3"]) == 0
+    assert cli.main(["verify", "subgradient", "--seed", "3", "--details"]) == 0
     printed = capsys.readouterr().out
     assert printed.count("pass") == 5
     assert "1 of 1 claims hold (seed 3)" in printed
@@ -53,3 +54,21 @@ def test_figures_from_a_folder_with_its_own_solvers_module(tmp_path):
     command = [sys.executable, "-m", "interpolants", "verify", "rerm", "subgradient"]
     subprocess.run([*command, "--figures", "a/b"], cwd=tmp_path, check=True, capture_output=True)
     assert sorted(path.name for path in tmp_path.glob("a/b/*")) == ["rerm.png", "subgradient.png"]
+
+
+def test_the_report_is_two_lines_a_claim_and_legible_in_cp1252(tmp_path):
+    command = [sys.executable, "-m", "interpolants", "verify"]
+    options = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "cp1252"}
+    run = subprocess.check_output(
+        [*command, "energy", "--figures", tmp_path, "--format", "pdf"], **options
+    )
+    assert run.startswith("energy: CONFIRMED ONLY AS CORRECTED.")
+    assert len(run.splitlines()) == 4
+    assert "?" not in run + subprocess.check_output([*command, "--list"], **options)
+    assert (tmp_path / "energy.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_json_keeps_its_keys():
+    (claim,) = json.loads(verify.run("growth").to_json())["claims"]
+    assert set(claim) == {"name", "kind", "statement", "checks", "panels", "notes", "passed"}
+    assert set(claim["panels"][0]["series"][0]) == {"label", "x", "y", "style", "group"}

@@ -1,11 +1,26 @@
 """Every claim holds, and every claim fails when it is given a wrong ingredient."""
 
 from dataclasses import replace
+from functools import partialmethod
 
 import numpy as np
 import pytest
 
-from interpolants import fsd, geometry, learning, models, plots, solvers, spectral, theory, verify
+from interpolants import (
+    cli,
+    covariance,
+    experiments,
+    fsd,
+    geometry,
+    learning,
+    models,
+    plots,
+    solvers,
+    spectral,
+    theory,
+    verify,
+)
+from interpolants.verify._claim import Trial
 from oracles import gaussian
 
 
@@ -13,6 +28,8 @@ from oracles import gaussian
 def test_the_claim_holds_and_draws(name, tmp_path):
     report = verify.run(name)
     assert report.passed, report.failures
+    shown = "".join([str(report), *report[name].notes, *(c.setting for c in report[name].checks)])
+    shown.translate(cli._PLAIN).encode("cp1252")
     plots.claim_figure(report[name]).savefig(tmp_path / "figure.png", dpi=30)
 
 
@@ -37,6 +54,15 @@ def ignore_signs(self, mu, **_):
 
 def far_too_wide(self, width):
     return solvers.surrogate(self._X_head, self._y, self.q, 1e3 * width)
+
+
+def too_narrow(X, y, q, width, surrogate=solvers.surrogate, **options):
+    return surrogate(X, y, q, 0.8 * width, **options)
+
+
+def without_blur(*args, curve=fsd._blurred_hinge.absorption_curve):
+    absorption = curve(*args)
+    return lambda rows: (absorption(args[-1])[0], 0.0)
 
 
 def mean_field_start(self, m, d, rng):
@@ -78,6 +104,13 @@ FAULTS = [
         "squared-hinge",
         (solvers, "squared_hinge", lambda X, y, C, f=solvers.squared_hinge: f(X, y, 2 * C)),
     ),
+    ("sqrt-lasso-limit", (solvers, "surrogate", too_narrow)),
+    ("hinge", (solvers, "surrogate", too_narrow)),
+    ("blurred-hinge", (fsd._blurred_hinge, "absorption_curve", without_blur)),
+    ("sandwich-limit", WRONG_WIDTH),
+    ("energy-limit", spoil(experiments, "simulate", scaled("excess_risk", 2))),
+    ("multiplier", spoil(fsd, "predict_multiplier", scaled("mean", 1.3))),
+    ("head-bound", spoil(fsd, "head_error_bound", lambda bound: bound / 2)),
     ("energy", spoil(geometry, "measure", scaled("radius", 0.9))),
     ("growth", spoil(fsd, "bregman_constant", lambda constant: 1.1 * constant)),
     ("risk", spoil(theory, "predict_risk", scaled("variance", 0.8))),
@@ -93,10 +126,24 @@ FAULTS = [
 ]
 
 
+class Caught(Exception):
+    """A check has failed, so the rest of the claim need not run."""
+
+
 @pytest.mark.parametrize(("name", "fault"), FAULTS, ids=[name for name, _ in FAULTS])
 def test_a_wrong_ingredient_is_caught(name, fault, monkeypatch):
+    def stop_at_a_failure(trial, *args, record):
+        record(trial, *args)
+        if not trial.checks[-1].passed:
+            raise Caught
+
+    for method in ("at_most", "at_least"):
+        monkeypatch.setattr(
+            Trial, method, partialmethod(stop_at_a_failure, record=getattr(Trial, method))
+        )
     monkeypatch.setattr(*fault)
-    assert verify.run(name).failures
+    with pytest.raises(Caught):
+        verify.run(name)
 
 
 def test_every_claim_has_a_fault():
@@ -129,3 +176,62 @@ def test_own_data():
 def test_misuse(arguments, message):
     with pytest.raises(ValueError, match=message):
         verify.run(**arguments)
+
+
+def test_own_data_with_an_intercept_and_offsets():
+    X, y = gaussian(10, 400)
+    X[:, :2] *= 9
+    report = verify.run(X=X + 1e3, y=np.sign(y), head=[0, 1], qs=[1.5], fit_intercept=True)
+    assert report.passed, report.failures
+    assert {"operator-sandwich", "filters", "margin-rerm"} <= {r.name for r in report.results}
+
+
+def spiked(p, variance):
+    return models.RegressionModel(covariance.spiked(p, [variance] * 2), [variance**-0.5] * 2, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        (spiked(1e100, 45.0), "confirmed"),
+        (spiked(1000, 1.0), "confirmed only as corrected"),
+        (spiked(1000, 400.0), "no evidence"),
+        (spiked(1000, 0.01), "no evidence"),
+    ],
+)
+def test_the_square_root_lasso_on_own_models(model, verdict):
+    report = verify.run("sqrt-lasso", model=model, n=40, head=[0, 1])
+    assert report["sqrt-lasso"].verdict == verdict
+    assert report.passed == verdict.startswith("confirmed")
+    assert verdict.upper() in str(report)
+
+
+@pytest.mark.parametrize(
+    ("model", "own_claims"),
+    [
+        (spiked(300, 30.0), "sandwich surrogate energy multiplier head-bound risk rate"),
+        (spiked(1e300, 1e299), "sandwich surrogate energy head-bound risk"),
+        (
+            models.LogisticModel(covariance.spiked(600, [40.0] * 2), [0.3] * 2),
+            "sandwich squared-hinge blurred-hinge",
+        ),
+    ],
+)
+def test_each_claim_that_suits_a_model_runs_on_it(model, own_claims, tmp_path):
+    report = verify.run(model=model, n=20, head=[0, 1], qs=[2], n_jobs=1)
+    assert report.passed, report.failures
+    own = [result for result in report.results if verify.CLAIMS[result.name].task is None]
+    assert [result.name for result in own] == own_claims.split()
+    for result in own:
+        plots.claim_figure(result).savefig(tmp_path / "figure.png", dpi=20)
+    with pytest.raises(ValueError, match="does not apply to this model"):
+        verify.run("sobolev", model=model, n=20, head=[0, 1], qs=[2])
+
+
+def test_workers_give_the_same_numbers_and_move_the_bar():
+    claims = ["subgradient", "growth"]
+    assert verify.run(claims, n_jobs=2, progress=True).to_json() == verify.run(claims).to_json()
+    shares = []
+    trial = Trial(None, report_progress=shares.append)
+    assert [j for _ in trial.each("ab") for j in trial.each("cd")] == list("cdcd")
+    assert shares == [0.25, 0.5, 0.5, 0.75, 1, 1]

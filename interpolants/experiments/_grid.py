@@ -16,6 +16,7 @@ from .._head import as_indices
 from ..covariance import DenseCovariance
 from ._dataset import Dataset
 from ._repetition import Row, Setting, Source
+from ._simulate import require_lazy
 
 Grid: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
@@ -65,7 +66,7 @@ def fingerprint(source: Source) -> str:
         names = ("design", "df", "noise", "noise_std", "intercept", "flip")
         facts = [type(source).__name__, *(getattr(source, name, None) for name in names)]
         arrays = [
-            *source._kinds(),
+            *source.groups,
             *([source.cov.matrix] if isinstance(source.cov, DenseCovariance) else []),
         ]
         if not type(source).__module__.startswith("interpolants."):
@@ -120,6 +121,9 @@ def _setting(
     elif head is not None:
         indices = as_indices(head, source.cov.dim)
     setting = Setting(point, source, qs, indices)
+    if setting.lazy and not isinstance(source, Dataset):
+        for q in qs:
+            require_lazy(source, point["n"], q)
     if taken := point.keys() & {*_FIXED_COLUMNS, *setting.measures()}:
         raise ValueError(f"grid has {taken.pop()!r}, which is the name of a result column.")
     return setting

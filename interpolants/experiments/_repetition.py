@@ -1,7 +1,7 @@
 """One repetition of one setting: a draw, a path over q, and a row for each fit."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -13,11 +13,11 @@ from interpolants_solvers._path import walk
 from interpolants_solvers._system import Options, shortcoming
 from interpolants_solvers._types import Array, Indices, Matrix
 
-from .. import fsd
 from .._forgiving import ForgivingProblem
 from .._threads import one_thread
-from ..models import ClassificationModel, RegressionModel
+from ..models import ClassificationModel, RegressionModel, Risk
 from ._dataset import Dataset
+from ._simulate import fitted_draw, needs_lazy, population_measures
 
 Source: TypeAlias = RegressionModel | ClassificationModel | Dataset
 Row: TypeAlias = dict[str, Any]
@@ -37,6 +37,11 @@ class Setting:
         if isinstance(self.source, Dataset):
             return self.source.task == "classification"
         return isinstance(self.source, ClassificationModel)
+
+    @property
+    def lazy(self) -> bool:
+        source = self.source
+        return not isinstance(source, Dataset) and needs_lazy(source, self.parameters["n"])
 
     def measures(self) -> list[str]:
         """The numeric columns of its rows."""
@@ -61,7 +66,7 @@ class Fitting:
 
 def run(setting: Setting, repetition: int, entropy: list[int], fitting: Fitting) -> list[Row]:
     """The rows, in the order of the setting's qs."""
-    rng, source, n = np.random.default_rng(entropy), setting.source, setting.parameters["n"]
+    rng = np.random.default_rng(entropy)
     blank = dict.fromkeys(setting.measures(), math.nan)
     rows = {
         q: {
@@ -76,35 +81,64 @@ def run(setting: Setting, repetition: int, entropy: list[int], fitting: Fitting)
         for q in setting.qs
     }
     with one_thread():
-        X, y, *test = source.split(n, rng) if isinstance(source, Dataset) else source.sample(n, rng)
-        risk_seed = int(rng.integers(2**63))
-
-        @cache
-        def problem() -> ForgivingProblem:
-            return ForgivingProblem(
-                X,
-                y,
-                labelled=setting.labelled,
-                fit_intercept=fitting.fit_intercept,
-                strict=fitting.strict,
-                precision=source._precision if isinstance(source, Dataset) else None,
-            )
-
-        for q, fit in walk(
-            _or_error(lambda q, start: problem().solve(q, fitting.options, start)), setting.qs, None
-        ):
-            if isinstance(fit, Exception):
-                rows[q]["reason"] = f"{type(fit).__name__}: {fit}"
+        fits = _lazy_fits if setting.lazy else _fits
+        for q, outcome in fits(setting, rng, fitting):
+            if isinstance(outcome, Exception):
+                rows[q]["reason"] = f"{type(outcome).__name__}: {outcome}"
                 continue
-            measured = _sample_measures(setting, fit, X, y)
-            if isinstance(source, Dataset):
-                measured["test_error"] = _error(setting, fit, *test)
-            else:
-                measured |= _population_measures(source, setting.head, fit, risk_seed)
+            fit, exact, measured = outcome
             rows[q] |= {name: float(measured[name]) for name in blank}
             reason = "" if fit.converged else shortcoming(fit, fitting.options.tol)
-            rows[q] |= {"status": fit.status, "reason": reason, "exact_fit": problem().exact}
+            rows[q] |= {"status": fit.status, "reason": reason, "exact_fit": exact}
     return list(rows.values())
+
+
+_Outcomes: TypeAlias = Iterator[tuple[float, tuple[Solution, bool, Row] | Exception]]
+
+
+def _fits(setting: Setting, rng: np.random.Generator, fitting: Fitting) -> _Outcomes:
+    source, n = setting.source, setting.parameters["n"]
+    X, y, *test = source.split(n, rng) if isinstance(source, Dataset) else source.sample(n, rng)
+    risk_seed = int(rng.integers(2**63))
+
+    @cache
+    def problem() -> ForgivingProblem:
+        return ForgivingProblem(
+            X,
+            y,
+            labelled=setting.labelled,
+            fit_intercept=fitting.fit_intercept,
+            strict=fitting.strict,
+            precision=source._precision if isinstance(source, Dataset) else None,
+        )
+
+    solve = _or_error(lambda q, start: problem().solve(q, fitting.options, start))
+    for q, fit in walk(solve, setting.qs, None):
+        if isinstance(fit, Exception):
+            yield q, fit
+            continue
+        measured = _sample_measures(setting, fit, X, y)
+        if isinstance(source, Dataset):
+            measured["test_error"] = _error(setting, fit, *test)
+        else:
+            measured |= _population_row(*population_measures(source, setting.head, fit, risk_seed))
+        yield q, (fit, problem().exact, measured)
+
+
+def _lazy_fits(setting: Setting, rng: np.random.Generator, fitting: Fitting) -> _Outcomes:
+    """What is drawn depends on q, so each q has a draw of its own."""
+    model, n, seed = setting.source, setting.parameters["n"], int(rng.integers(2**63))
+    assert not isinstance(model, Dataset)
+    head = np.arange(0) if setting.head is None else setting.head
+    for q in setting.qs:
+        own = np.random.default_rng([seed, int(q)])
+        draw = fitted_draw(model, n, q, own, True, head, fitting.fit_intercept, fitting.options)
+        measured = _sample_measures(setting, draw.solution, draw.X, draw.y)
+        if q == 2:  # the stand-ins are not the model's columns, all of which are used
+            counts, variances, _ = model.groups
+            measured["nonzeros"] = counts[variances > 0].sum()
+        measured |= _population_row(draw.risk, draw.excess_risk, draw.terms)
+        yield q, (draw.solution, draw.exact_fit, measured)
 
 
 def _or_error(
@@ -135,22 +169,9 @@ def _sample_measures(setting: Setting, fit: Solution, X: Matrix, y: Array) -> Ro
     return measured
 
 
-def _population_measures(
-    model: RegressionModel | ClassificationModel, head: Indices | None, fit: Solution, seed: int
-) -> Row:
-    point, terms = (fit.coef, fit.intercept), {}
-    if isinstance(model, RegressionModel):
-        risk, excess = model.risk(*point), model.excess_risk(*point)
-        if head is not None:
-            terms = asdict(fsd.decompose_risk(model, fit.coef, head, fit.intercept))
-    else:
-        risk, excess = model.risk(*point, rng=seed), model.excess_risk(*point, rng=seed)
-        if head is not None:
-            terms = asdict(
-                fsd.decompose_classification_risk(model, fit.coef, head, fit.intercept, rng=seed)
-            )
+def _population_row(risk: Risk, excess: Risk, terms: Any) -> Row:
     return {
-        **terms,
+        **({} if terms is None else asdict(terms)),
         "risk": risk,
         "risk_standard_error": risk.standard_error,
         "excess_risk": excess,

@@ -1,7 +1,10 @@
 """The Feature Space Decomposition: a head that estimates, and a tail that absorbs the rest."""
 
+from ._blurred_hinge import BlurredFit, BlurredHinge
 from ._bregman import alpha_q, bregman_bound, bregman_constant, bregman_divergence, triple_bar_norm
 from ._conditions import Admissibility, Conditions, admissibility, sufficient_conditions
+from ._explain import Explanation, explain
+from ._multiplier import Multiplier, head_error_bound, multiplier_process, predict_multiplier
 from ._operators import InterpolationOperator, MarginOperator
 from ._rerm import RERM, Decomposition, MarginRERM
 from ._risk import (
@@ -16,13 +19,17 @@ from ._risk import (
 __all__ = [
     "RERM",
     "Admissibility",
+    "BlurredFit",
+    "BlurredHinge",
     "ClassificationTerms",
     "Conditions",
     "Decomposition",
+    "Explanation",
     "HeadChoice",
     "InterpolationOperator",
     "MarginOperator",
     "MarginRERM",
+    "Multiplier",
     "RegressionTerms",
     "admissibility",
     "alpha_q",
@@ -32,6 +39,10 @@ __all__ = [
     "bregman_divergence",
     "decompose_classification_risk",
     "decompose_risk",
+    "explain",
+    "head_error_bound",
+    "multiplier_process",
+    "predict_multiplier",
     "sufficient_conditions",
     "triple_bar_norm",
 ]

@@ -12,7 +12,7 @@ from interpolants_solvers._types import Indices
 
 from .. import geometry
 from .._head import as_head
-from ..covariance import CovarianceLike, Groups, as_covariance
+from ..covariance import CovarianceLike, as_covariance
 from ..models import RegressionModel
 from ._bregman import finite_exponent, triple_bar_norm
 
@@ -83,7 +83,7 @@ def sufficient_conditions(
         raise TypeError(f"The conditions need a RegressionModel; got {type(model).__name__}.")
     q, n, indices = finite_exponent(q), check.as_count(n, "n"), as_head(head, model.cov.dim)
     tail, unit = geometry.measure(model.cov, q, head=indices), model.noise_std or 1.0
-    coef, rho = model._signal.at(indices) / unit, math.sqrt(n) / tail.width
+    coef, rho = model.groups.at(indices).signals / unit, math.sqrt(n) / tail.width
     gradient, cov_head = signed_power(coef, q - 1), model.cov.block(indices)
     bias = triple_bar_norm(
         gradient, cov_head, coef, q, check.as_positive(constant, "constant") * rho
@@ -114,6 +114,4 @@ def tail_signal(model: RegressionModel, head: Indices) -> float:
         coef = model.coef
         coef[head] = 0.0
         return model.cov.norm(coef) ** 2
-    counts, variances, coefs = model._kinds()
-    energies, counts = Groups(variances * coefs**2, counts).without(head)
-    return float(counts @ energies)
+    return float(model.groups.without(head).energies.sum())

@@ -96,7 +96,7 @@ def decompose_risk(
     return RegressionTerms(
         head_error=float(model.excess_risk(np.where(in_head, fit, model.coef), intercept)),
         tail_energy=model.cov.norm(fit * ~in_head) ** 2,
-        tail_signal=model.cov.norm(model.coef * ~in_head) ** 2,
+        tail_signal=tail_signal(model, np.flatnonzero(in_head)),
         excess_risk=float(model.excess_risk(fit, intercept)),
     )
 
@@ -145,7 +145,7 @@ def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
     q, n = finite_exponent(q), check.as_count(n, "n")
     if not isinstance(model, RegressionModel) or not model.cov.is_diagonal:
         raise ValueError("best_head needs a RegressionModel with a diagonal covariance.")
-    counts, variances, coefs = model._kinds()
+    counts, variances, coefs = model.groups
     longest = max(min(n // 2, int(counts[variances > 0].sum()) - n - 1), 0)
     grid = np.rint(np.append(np.arange(13), np.geomspace(12, max(longest, 12), 10)))
     sizes = np.unique(np.minimum(grid, longest)).astype(np.intp)
@@ -153,7 +153,7 @@ def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
     orders = []
     for keys in ((-energies, -variances), (-variances, -energies)):
         kinds = np.lexsort(keys)[:longest]
-        runs = [starts[i] + np.arange(min(counts[i], longest)) for i in kinds]
+        runs = [starts[i] + np.arange(min(counts[i], longest)) for i in kinds if starts[i] < 2**62]
         orders.append(np.concatenate([np.arange(0), *runs]))
 
     best = []
@@ -168,7 +168,7 @@ def best_head(model: RegressionModel, n: int, q: float) -> HeadChoice:
 def _predict(model: RegressionModel, n: int, q: float, head: Indices) -> RegressionTerms:
     width, energy = absorption(model.cov.tail(head), q, n, 0)
     missed = tail_signal(model, head)
-    scales, sizes = np.sqrt(model.cov.variances.at(head)), np.abs(model._signal.at(head))
+    scales, sizes = np.sqrt(model.cov.variances.at(head)), np.abs(model.groups.at(head).signals)
     signals, noise = (scales * sizes)[scales * sizes > 0], model.noise_std**2 + missed
     reach = width * sizes[scales * sizes > 0] / math.sqrt(n)
 

@@ -1,9 +1,11 @@
 """What the tail does to a typical residual, at sizes where N is not small beside d_*."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
 
 from interpolants_solvers import _validation as check
 from interpolants_solvers import min_norm
@@ -18,6 +20,8 @@ from ._measure import as_tail
 _DRAWS = 48
 # Distinct variances are merged into so many, at a cost below 1e-3 in accuracy.
 _KINDS = 400
+# Knots of the splines in the number of rows.
+_KNOTS = 10
 
 
 def effective_width(
@@ -57,6 +61,23 @@ def tail_energy(
 
 def absorption(tail: Covariance, q: float, n: int, rng: RandomLike) -> tuple[float, float]:
     q, n = check.as_exponent(q), check.as_count(n, "n")
+    kinds = _kinds(tail, n)
+    if not tail.is_diagonal and q != 2:
+        return _simulate(tail, q, n, as_generator(rng))
+    return _predict(kinds, q, n)
+
+
+def absorption_curve(tail: Covariance, q: float, n: int) -> Callable[[float], tuple[float, float]]:
+    """ℓ_eff and T at any real number of rows up to n, as the count of support vectors is."""
+    if not tail.is_diagonal and q != 2:
+        raise ValueError("This needs a tail with a diagonal covariance, unless q = 2.")
+    kinds, rows = _kinds(tail, n), n * (1 - np.cos(np.linspace(0.25, np.pi, _KNOTS))) / 2
+    rows = np.append(rows[0] * np.array([1e-3, 1e-2, 1e-1]), rows)
+    spline = CubicSpline(np.log(rows), np.log([_predict(kinds, q, each) for each in rows]))
+    return lambda count: tuple(np.exp(spline(math.log(max(count, rows[0])))))
+
+
+def _kinds(tail: Covariance, n: int) -> Kinds:
     variances, counts = tail.spectrum
     if not tail.is_diagonal:
         variances = np.where(variances > NEGLIGIBLE_EIGENVALUE * variances[0], variances, 0.0)
@@ -65,8 +86,10 @@ def absorption(tail: Covariance, q: float, n: int, rng: RandomLike) -> tuple[flo
         raise ValueError(
             f"n = {n} must be below the tail's rank, {rank:.0f}, for it to absorb noise."
         )
-    if not tail.is_diagonal and q != 2:
-        return _simulate(tail, q, n, as_generator(rng))
+    return kinds
+
+
+def _predict(kinds: Kinds, q: float, n: float) -> tuple[float, float]:
     turn = kinds.turning_scale(n)
     found = _fixed_point.calibrate(kinds.merged(_KINDS, turn), q, n, 0.0, turn).moments
     energy = float(found.energy.sum())

@@ -103,11 +103,11 @@ def effective_ranks(cov: CovarianceLike, k: int = 0) -> tuple[float, float]:
     """
     values, counts = as_covariance(cov).spectrum
     counts = np.clip(np.cumsum(counts) - check.as_count(k, "k", 0), 0, counts)
-    values, counts = values[counts > 0], counts[counts > 0]
+    values, counts = values[counts > 0], counts[counts > 0].astype(float)
     if not values.any():
         raise ValueError(f"k must be below the rank of cov; got {k}.")
     ratios = values / values[0]
-    return float(counts @ ratios), float((counts @ ratios) ** 2 / (counts @ ratios**2))
+    return float(counts @ ratios), float(counts @ ratios * (counts @ ratios / (counts @ ratios**2)))
 
 
 def as_tail(cov: CovarianceLike, head: ArrayLike | None) -> Covariance:

@@ -1,9 +1,10 @@
 """How far ‖X'λ‖_q' is from a multiple of ‖λ‖₂, on one matrix."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
 from interpolants_solvers import _validation as check
@@ -12,12 +13,15 @@ from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient, p
 from interpolants_solvers._system import Options, System
 from interpolants_solvers._types import EPS, Array, MatrixLike
 
+from .._lazy import LazyColumns, gram_columns, is_small, require_exact_shortcut
 from .._random import RandomLike, as_generator
 from ..covariance import CovarianceLike, as_covariance
-from ._measure import measure
+from ._measure import as_tail, measure
 
 # The search for the minimum descends on a norm with q in this range, where it is smooth.
 _SMOOTH = (1.03, 10.0)
+# On a lazy tail each step of that search is a solve, and the first few make most of the gain.
+_LAZY_DESCENTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +106,49 @@ def sandwich(
     slack = 8 * (n + math.sqrt(p)) * EPS * high
     certified = unit * float(max(low - slack, 0.0) * full_rank), unit * float(high + slack)
     return Sandwich((unit * least, unit * most), certified, np.array([lowest, highest]), gordon)
+
+
+def lazy_sandwich(
+    cov: CovarianceLike, q: float, n: int, *, head: ArrayLike | None = None, rng: RandomLike = 0
+) -> Sandwich:
+    """min and max of ‖X'λ‖_q' over ‖λ‖₂ = 1, for a Gaussian X of n rows that is never formed.
+
+    Only the columns that decide the answer are drawn, so p may be 10³⁰⁰. Both ends are exact at
+    q = 2, and the maximum is at q = 1.
+
+    Parameters
+    ----------
+    cov : array-like or Covariance
+        Diagonal.
+    q : {1, 2}
+    n : int
+    head, rng
+        As in `measure`.
+    """
+    tail, q, n = as_tail(cov, head), check.as_exponent(q), check.as_count(n, "n")
+    require_exact_shortcut(q, tail.is_diagonal)
+    generator, (variances, counts) = as_generator(rng), tail.variances
+    small = is_small(counts, n, q) & (variances > 0)
+    scales = np.repeat(np.sqrt(variances[small]), counts[small].astype(np.intp))
+    whole, large = generator.standard_normal((n, scales.size)) * scales, ~small & (variances > 0)
+    groups = counts[large].astype(float), variances[large]
+    gordon = measure(tail, q).gordon_interval(n)
+    if q == 2 or not large.any():
+        X = np.hstack([whole, gram_columns(*groups, n, generator)[0]])
+        return replace(sandwich(X, q, generator), gordon=gordon)
+
+    lazy = LazyColumns(*groups, n, generator)
+    lazy.reveal_longest()
+    lowest, least = generator.standard_normal(n), math.inf
+    for _ in range(_LAZY_DESCENTS):  # as in `_refine`
+        dual = lazy.solve(whole, lowest, labelled=False, options=Options()).dual
+        least, lowest = 1 / lq_norm(dual, 2), dual / lq_norm(dual, 2)
+    X = np.hstack([whole, lazy.columns])
+    sizes = np.linalg.norm(X, axis=0)
+    most, directions = float(sizes.max()), np.array([lowest, X[:, sizes.argmax()] / sizes.max()])
+    # The columns that were not drawn can only raise the minimum.
+    certified = _outer_bounds(X / most, q)[0] * most, most * (1 + 8 * n * EPS)
+    return Sandwich((least, most), certified, directions, gordon)
 
 
 def _ascend(X: Array, dual_q: float, direction: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
-from scipy.special import erfc, logsumexp
+from scipy.special import log_ndtr, logsumexp
 
 from interpolants_solvers._norms import conjugate
 from interpolants_solvers._types import Array
@@ -15,10 +15,10 @@ from .._kinds import Kinds
 
 # More distinct variances than this are merged, at a cost near 1e-7 in accuracy.
 _MAX_KINDS = 20_000
-# From this q' on, the integrand is Gaussian in its tail, and has vanished by τ = e³ max s_j.
-_STEEP = 100
-# The trapezoid rule in log E, for E ~ Exp(1), is exact to 1e-10 on this grid.
-_LOG_E = np.arange(-90.0, 4.0, 0.2)
+# No normal among 1e300 passes this.
+_LARGEST_NORMAL = 60.0
+# The trapezoid rule in log E, for E ~ Exp(1), is exact to 1e-10 with this step.
+_LOG_E_STEP = 0.2
 
 
 def diagonal_width(variances: Array, counts: Array, q: float) -> float:
@@ -33,24 +33,30 @@ def diagonal_width(variances: Array, counts: Array, q: float) -> float:
     counts, log_scales, ratios = kinds.counts, kinds.log_scales, np.exp(2 * kinds.log_scales)
 
     # Past `end` the integrand is 0 or, to 1e-10, its leading term (U / τ)^q'.
-    log_jensen = math.log(jensen_bound(ratios, counts, q))
-    start, end = -16.0, log_jensen + 23 / dual_q if dual_q < _STEEP else 3.0
-    reach = end + min(-log_scales.min(), 60.0)
-    grid = np.arange(start - 0.1, reach + 0.1, 0.005 if dual_q > 6 else 0.02)
-    table = CubicSpline(grid, np.log(-np.log1p(-_exceedance(np.exp(grid), 1 / dual_q))))
+    log_jensen, log_count = math.log(jensen_bound(ratios, counts, q)), math.log(counts.sum())
+    vanished = math.log(_LARGEST_NORMAL) + (log_count + 23) / dual_q + 1
+    end = vanished if q == 1 else min(log_jensen + 23 / dual_q, vanished)
+    start, reach = min(log_jensen, end) - 20, min(end - log_scales.min(), vanished + 40 / dual_q)
+    # Far out the log of the hazard is a straight line, and needs few knots.
+    bend = min(max(6 + 23 / dual_q, start), reach)
+    grid = np.arange(start - 0.1, bend + 0.1, 0.005 if dual_q > 6 else 0.02)
+    grid = np.append(grid, np.arange(grid[-1] + 0.2, reach + 0.2, 0.2))
+    table = CubicSpline(grid, _log_hazard(grid, 1 / dual_q, log_count))
 
     def hazard(log_tau: float) -> float:
         log_x = log_tau - log_scales
-        return float(counts @ (np.exp(table(np.minimum(log_x, grid[-1]))) * (log_x < grid[-1])))
+        logs = table(np.minimum(log_x, grid[-1])) + np.log(counts)
+        return float(np.exp(np.minimum(logs, 100.0)) @ (log_x < grid[-1]))
 
     def integrand(log_tau: float) -> float:
         return -math.expm1(-hazard(log_tau)) * math.exp(log_tau)
 
     middle = brentq(lambda log_tau: hazard(log_tau) - 1, start, end)
-    breaks = [t for t in middle + np.array([-2, -0.3, 0, 0.3, 2]) if start < t < end]
+    around = np.array([-2, -0.3, -0.02, 0, 0.02, 0.3, 2])
+    breaks = [t for t in middle + around if start < t < end]
     area = quad(integrand, start, end, points=breaks, epsabs=0, epsrel=1e-9, limit=200)[0]
     area += math.exp(start)
-    if dual_q < _STEEP:
+    if end < vanished:
         area += (q - 1) * math.exp(dual_q * (log_jensen - end) + end)
     return math.sqrt(top) * float(area) / math.gamma(1 / q)
 
@@ -66,9 +72,12 @@ def jensen_bound(variances: Array, counts: Array, q: float) -> float:
     )
 
 
-def _exceedance(x: Array, power: float) -> Array:
-    """1 - H(x) = P(|g| > x E^power), kept off 0 so that it has a logarithm."""
-    weights = np.exp(_LOG_E - np.exp(_LOG_E))
-    thresholds = np.outer(x, np.exp(power * _LOG_E)) if power else x[:, None]
-    tails = erfc(thresholds / math.sqrt(2))
-    return np.asarray((tails @ weights / weights.sum() if power else tails[:, 0]) + 1e-45)
+def _log_hazard(log_x: Array, power: float, log_count: float) -> Array:
+    """log(-log H(x)), where 1 - H(x) = P(|g| > x E^power). Many columns need rare values of E."""
+    log_e = np.arange(-60.0 - log_count, 4.0, _LOG_E_STEP) if power else np.zeros(1)
+    log_weights = log_e - np.exp(log_e)
+    thresholds = np.exp(np.minimum(log_x[:, None] + power * log_e, 10.0))
+    tails = math.log(2) + log_ndtr(-thresholds)
+    logs = logsumexp(tails + log_weights, axis=1) - logsumexp(log_weights)
+    exceedance = np.exp(np.clip(logs, -40.0, -1e-15))
+    return np.asarray(logs + np.log(-np.log1p(-exceedance) / exceedance))

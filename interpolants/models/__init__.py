@@ -7,11 +7,12 @@ from ._classification import (
     LogisticModel,
 )
 from ._index import IndexModel
-from ._population import Risk
+from ._population import FeatureGroups, Risk
 from ._regression import RegressionModel
 
 __all__ = [
     "ClassificationModel",
+    "FeatureGroups",
     "GaussianMixtureModel",
     "IndexModel",
     "LabelFlipModel",

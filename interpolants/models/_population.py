@@ -1,8 +1,9 @@
 """What regression and classification models share: a design, and a signal."""
 
+import copy
 import math
 from collections.abc import Iterator
-from typing import Literal, Self, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +35,31 @@ class Risk(float):
         return risk
 
 
+class FeatureGroups(NamedTuple):
+    """`counts` features in a row, each with this variance and this entry of β* (or of the mean)."""
+
+    counts: Indices
+    variances: Array
+    signals: Array
+
+    def at(self, places: Indices) -> "FeatureGroups":
+        """The features at `places`, one a group."""
+        owners = np.searchsorted(np.cumsum(self.counts), places, side="right")
+        return FeatureGroups(np.ones_like(owners), self.variances[owners], self.signals[owners])
+
+    def without(self, places: Indices) -> "FeatureGroups":
+        """The groups with the features at `places` removed."""
+        variances, counts = Groups(self.variances, self.counts).without(places)
+        signals = Groups(self.signals, self.counts).without(places).values
+        return FeatureGroups(counts, variances, signals)
+
+    @property
+    def energies(self) -> Array:
+        """Each group's sum of variance × signal²."""
+        roots: Array = np.sqrt(self.counts.astype(float)) * self.signals * np.sqrt(self.variances)
+        return roots**2
+
+
 class Population:
     """Rows x = Σ^(1/2) z, where z has independent entries of mean 0 and variance 1."""
 
@@ -55,18 +81,33 @@ class Population:
         if given.ndim != 2:
             given = np.column_stack([check.as_vector(given, name), np.ones(given.size)])
         values, counts = _as_groups(given, name)
-        if (missing := p - counts.sum()) < 0:
+        count_type = self.cov.variances.counts.dtype
+        missing = p - int(counts.sum())
+        if p >= 2**53 and abs(missing) < p // 2**50:  # 1e300 and 10**300 are one size
+            counts, missing = counts.astype(count_type), 0
+            counts[counts.argmax()] += p - counts.sum()
+        if missing < 0:
             raise ValueError(f"{name} has {counts.sum()} entries, but there are {p} features.")
         return (
-            Groups(np.append(values, 0.0), np.append(counts, missing))
+            Groups(np.append(values, 0.0), np.array([*counts.tolist(), missing], count_type))
             if missing
             else Groups(values, counts)
         )
 
-    def _kinds(self) -> tuple[Indices, Array, Array]:
-        """The runs of coordinates that share a variance and a signal: lengths, and those two."""
+    @property
+    def groups(self) -> FeatureGroups:
+        """The runs of consecutive features that share a variance and a signal."""
         ends = np.union1d(np.cumsum(self.cov.variances.counts), np.cumsum(self._signal.counts))
-        return np.diff(ends, prepend=0), self.cov.variances.at(ends - 1), self._signal.at(ends - 1)
+        return FeatureGroups(
+            np.diff(ends, prepend=0), self.cov.variances.at(ends - 1), self._signal.at(ends - 1)
+        )
+
+    def _with_features(self, variances: Array, signals: Array) -> Self:
+        """The same law of y, on other independent features."""
+        model = copy.copy(self)
+        model.cov = DiagonalCovariance(variances)
+        model._signal = Groups(signals, model.cov.variances.counts)
+        return model
 
     def _draw(self, law: Law, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         if law == "gaussian":

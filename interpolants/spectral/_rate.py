@@ -187,10 +187,11 @@ class _Problem:
         self._n, self._b = check.as_count(n, "n"), b
         self._noise = model.noise_std / math.sqrt(self._n)
         if model.cov.is_diagonal:
-            self._counts, self._values, coefs = model._kinds()
+            counts, self._values, coefs = model.groups
         else:
-            self._values, self._counts = model.cov.spectrum
+            self._values, counts = model.cov.spectrum
             coefs = model.cov.to_eigenbasis(model.coef)
+        self._counts = counts.astype(float)
         self._energies = self._counts * self._values * coefs**2
 
     def rate(self, method: Filter, t: float) -> Rate:

@@ -9,8 +9,8 @@ from ._claim import Claim, Trial, relative_error
 
 
 def _measure(trial: Trial) -> None:
-    X, y, _ = trial.instance()
-    for q in trial.qs:
+    X, y, _ = trial.instance_for_cvxpy()
+    for q in trial.each(trial.qs):
         native = solvers.min_norm(X, y, q, solver="native").coef
         conic = solvers.min_norm(X, y, q, solver="cvxpy").coef
         trial.at_most(

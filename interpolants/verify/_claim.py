@@ -1,22 +1,28 @@
 """What a claim is, and what it is given to work with."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
 
 from interpolants_solvers._types import Array, Indices
 
-from ._report import Check, Kind, Panel, Series
+from ._population import Population
+from ._report import Check, Kind, Panel, Series, Style
 
 Task = Literal["regression", "classification"]
 EXPONENTS = (1.0, 1.5, 2.0, 3.0, math.inf)
 # What an exact inequality may miss by, when its sides come from solves certified to 1e-8.
 ROUNDING = 1e-6
 
-_Size = TypeVar("_Size")
+# So many random columns of a tail keep cvxpy to a second or so.
+_CVXPY_COLUMNS = 300
+
+_Item = TypeVar("_Item")
 
 
 class Instance(NamedTuple):
@@ -31,28 +37,63 @@ class Instance(NamedTuple):
 
 @dataclass
 class Trial:
-    """One run of one claim: its randomness and data going in, its evidence coming out."""
+    """One run of one claim: its randomness and data going in, its evidence coming out.
+
+    `data` holds the caller's X and y for each task; for regression, with any intercept rotated
+    away. `population` is the caller's model.
+    """
 
     rng: np.random.Generator
     full: bool = False
     qs: tuple[float, ...] = EXPONENTS
-    data: Instance | None = None
+    data: dict[Task, Instance] = field(default_factory=dict)
+    population: Population | None = None
+    fit_intercept: bool = False
+    report_progress: Callable[[float], None] = lambda share: None
     checks: list[Check] = field(default_factory=list)
+    guards: list[Check] = field(default_factory=list)
     panels: list[Panel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    sizes: str = ""
+    figure: str = ""
+    correction: str = ""
+    _span: tuple[float, float] = (0.0, 1.0)
 
-    def size(self, default: _Size, full: _Size) -> _Size:
+    def size(self, default: _Item, full: _Item) -> _Item:
         return full if self.full else default
+
+    def each(self, items: Collection[_Item]) -> Iterator[_Item]:
+        """`items`, moving the progress bar. An inner loop divides its outer loop's step."""
+        start, length = outer = self._span
+        for i, item in enumerate(items):
+            self._span = start + length * i / len(items), length / len(items)
+            yield item
+            self.report_progress(sum(self._span))
+        self._span = outer
 
     def instance(self, task: Task = "regression") -> Instance:
         """The caller's data, or a small Gaussian problem whose head is strong enough to be used."""
-        if self.data is not None:
-            return self.data
-        n, p, k = self.size((15, 80, 4), (40, 400, 12))
-        X = self.rng.standard_normal((n, p))
-        X[:, :k] *= 3
-        y = X[:, :2] @ [1.0, -1.0] + self.rng.standard_normal(n)
-        return Instance(X, y if task == "regression" else np.sign(y), np.arange(k))
+        data = self.data.get(task)
+        if data is None:
+            n, p, k = self.size((15, 80, 4), (40, 400, 12))
+            X = self.rng.standard_normal((n, p))
+            X[:, :k] *= 3
+            y = X[:, :2] @ [1.0, -1.0] + self.rng.standard_normal(n)
+            data = Instance(X, y if task == "regression" else np.sign(y), np.arange(k))
+        self.sizes = describe(data.y.size, data.X.shape[1], self.qs)
+        return data
+
+    def instance_for_cvxpy(self, task: Task = "regression") -> Instance:
+        """`instance`, with a wide tail thinned: an identity holds on any columns."""
+        data = self.instance(task)
+        n, kept = data.y.size, max(_CVXPY_COLUMNS, 3 * data.y.size)
+        if (tail := data.X_tail).shape[1] <= kept + n:
+            return data
+        independent = scipy.linalg.qr(tail, mode="r", pivoting=True)[1][:n]
+        columns = np.union1d(independent, self.rng.choice(tail.shape[1], kept, replace=False))
+        X = np.hstack([data.X[:, data.head], tail[:, columns]])
+        self.sizes += f", on {X.shape[1]} of the columns, since cvxpy is slow"
+        return Instance(X, data.y, np.arange(data.head.size))
 
     def at_most(
         self, setting: str, measured: float, tolerance: float, load: float | None = None
@@ -63,6 +104,20 @@ class Trial:
         self, setting: str, measured: float, tolerance: float, load: float | None = None
     ) -> None:
         self.checks.append(Check(setting, float(measured), float(tolerance), True, load))
+
+    def guard(self) -> None:
+        """The last check does not test the claim, but whether this setting could refute it."""
+        self.guards.append(self.checks[-1])
+
+    def tightest(self) -> str:
+        """The check that came nearest to its tolerance."""
+
+        def share(check: Check) -> float:
+            pair = check.measured, check.tolerance
+            top, bottom = pair[::-1] if check.at_least else pair
+            return top / bottom if bottom else 0.0
+
+        return max(self.checks, key=share).describe() if self.checks else "nothing was measured"
 
 
 @dataclass(frozen=True)
@@ -88,16 +143,54 @@ class Claim:
     _measure: Callable[[Trial], None] = field(repr=False)
     task: Task | None = None
     slow: bool = False
+    # The exponents, among those asked for, at which it makes sense on the caller's model.
+    _exponents: Callable[[Population, float], bool] | None = field(default=None, repr=False)
+    # Roughly its seconds, so that the longest can start first.
+    _cost: float = field(default=1.0, repr=False)
 
 
 def series(
     label: str,
     x: Iterable[float],
     y: Iterable[float],
-    style: Literal["line", "points", "theory"] = "line",
+    style: Style = "line",
     group: str | None = None,
 ) -> Series:
     return Series(label, [float(v) for v in x], [float(v) for v in y], style, group)
+
+
+def estimates(
+    label: str,
+    x: Iterable[float],
+    draws: Iterable[ArrayLike],
+    style: Style = "line",
+    *,
+    mean: bool = False,
+) -> Series:
+    """The median, or the mean, of each row of `draws`, with a 95% interval."""
+    rows = [np.asarray(row, dtype=float) for row in draws]
+    if mean:
+        centre = np.array([row.mean() for row in rows])
+        spread = 2 * np.array([row.std() / math.sqrt(row.size - 1 or 1) for row in rows])
+        low, high = centre - spread, centre + spread
+    else:
+        centre = np.array([np.median(row) for row in rows])
+        levels = (0.5 + min(row.size**-0.5, 0.5) * np.array([-1, 1]) for row in rows)
+        low, high = np.transpose([np.quantile(*pair) for pair in zip(rows, levels, strict=True)])
+    return replace(series(label, x, centre, style), interval=(low.tolist(), high.tolist()))
+
+
+def bands(label: str, x: Iterable[float], ends: ArrayLike) -> list[Series]:
+    """A band, from a (lower, upper) pair at each x."""
+    low, high = np.transpose(ends)
+    return [series(label, x, low, "band", label), series("", x, high, "band", label)]
+
+
+def describe(n: int, p: float | Iterable[float], qs: Iterable[float]) -> str:
+    """Sizes, as in "N = 50, p = 1000 to 1e+300, q = 1"."""
+    ps = [float(each) for each in p] if isinstance(p, Iterable) else [float(p)]
+    span = " to ".join(dict.fromkeys(f"{end:g}" for end in (min(ps), max(ps))))
+    return f"N = {n}, p = {span}, q = {', '.join(f'{q:g}' for q in qs)}"
 
 
 def relative_error(found: Array | float, expected: Array | float) -> float:

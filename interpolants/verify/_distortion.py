@@ -1,39 +1,47 @@
 """Where the sandwich is tight, where it breaks, and what other designs keep of it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import covariance, geometry, models
-from ._claim import Claim, Trial, series, slope
+from ._claim import Claim, Trial, bands, describe, series, slope
 from ._report import Panel
 
 
 def _with_load(trial: Trial) -> None:
-    p, lines = 1500, []
-    for q, sizes in ((1.0, (3, 10, 30, 90)), (1.5, (4, 16, 64, 300)), (2.0, (8, 32, 128, 750))):
+    p, lines, first, last = 1500, [], [], []
+    plans = {1.0: (3, 6, 13, 30, 90), 1.5: (4, 10, 25, 64, 300), 2.0: (8, 20, 50, 128, 750)}
+    for q, sizes in trial.each(plans.items()):
         shape = geometry.measure(covariance.isotropic(p), q)
-        loads, ends = np.array(sizes) / shape.dimension, []
-        for n in sizes:
-            draws = (
-                trial.rng.standard_normal((n, p))
-                for _ in range((6 if n < 20 else 1) * trial.size(1, 4))
+        loads, ends, errors = np.array(sizes) / shape.dimension, [], []
+        for n in trial.each(sizes):
+            count = (6 if n < 10 else 2) * trial.size(1, 4)
+            draws = (trial.rng.standard_normal((n, p)) for _ in range(count))
+            found = np.array(
+                [geometry.sandwich(X, q, trial.rng, starts=2 * (n < 50)).attained for X in draws]
             )
-            found = [
-                geometry.sandwich(X, q, trial.rng, starts=2 * (n < 50)).attained for X in draws
-            ]
-            ends.append(np.mean(found, axis=0) / shape.width)
+            ends.append(found.mean(axis=0) / shape.width)
+            errors.append(2 * np.log(found[:, 1] / found[:, 0]).std(ddof=1) / count**0.5)
         low, high = np.transpose(ends)
         spread = np.log(high / low)
         centre = abs(np.log(low[0] * high[0])) / 2
         trial.at_most(f"q={q:g}: |log| of the centre over ℓ*, N={sizes[0]}", centre, 0.12, loads[0])
-        rate = slope(loads[:3], spread[:3])
-        trial.at_least(f"q={q:g}: slope of log(M/m) in N/d*", rate, 0.3, loads[2])
+        rate = slope(loads[:4], spread[:4])
+        trial.at_least(f"q={q:g}: slope of log(M/m) in N/d*", rate, 0.3, loads[3])
         trial.at_least(
             f"q={q:g}: M/m at N={sizes[-1]}, where it breaks", high[-1] / low[-1], 2, loads[-1]
         )
-        lines.append(series(f"q = {q:g}", loads, spread))
+        interval = (spread - errors).tolist(), (spread + errors).tolist()
+        lines.append(replace(series(f"$q = {q:g}$", loads, spread), interval=interval))
+        first.append(high[0] / low[0])
+        last.append(high[-1] / low[-1])
+    trial.sizes = f"N = 3 to 750, p = {p}, q = 1, 1.5, 2"
+    trial.figure = f"M / m runs from {min(first):.2f} to {max(last):.1f}"
     x = np.geomspace(3e-3, 0.8, 40)
-    lines.append(series("Gordon, u = 0", x, np.log((1 + x**0.5) / (1 - x**0.5)), "theory"))
-    trial.panels.append(Panel(f"Attained distortion, p = {p}", "N / d*", "log(M / m)", lines, "xy"))
+    lines.append(series("Gordon, $u = 0$", x, np.log((1 + x**0.5) / (1 - x**0.5)), "theory"))
+    title = f"Attained distortion, $p = {p}$"
+    trial.panels.append(Panel(title, "$N / d_*$", r"$\log(M / m)$", lines, "xy"))
 
 
 def _other_designs(trial: Trial) -> None:
@@ -45,7 +53,7 @@ def _other_designs(trial: Trial) -> None:
         "Rademacher": models.RegressionModel(cov, [0.0], design="rademacher"),
         "Student t9": models.RegressionModel(cov, [0.0], design="student_t", df=9),
     }
-    for name, model in designs.items():
+    for name, model in trial.each(designs.items()):
         ends = np.zeros((len(qs), 2))
         for X, _ in (model.sample(n, trial.rng) for _ in range(4)):
             ends += [geometry.sandwich(X, q, trial.rng, starts=1).attained for q in qs]
@@ -58,21 +66,27 @@ def _other_designs(trial: Trial) -> None:
                 trial.at_least(
                     f"{name}, q=1: the same, where ℓ* is not universal", worst, 1.4, load
                 )
-        lines += [series(name, qs, ends[:, 0], group=name), series("", qs, ends[:, 1], group=name)]
-    trial.panels.append(
-        Panel(f"N = {n}, p = {p}", "q", "attained m and M, over the Gaussian ℓ*", lines)
+        lines += bands(name, qs, ends)
+    trial.sizes = describe(n, p, qs)
+    kept, lost = (
+        [c.measured for c in trial.checks if c.at_least == side] for side in (False, True)
     )
+    trial.figure = f"off ℓ* by a factor of at most {max(kept):.2f}, and at q = 1 of {min(lost):.1f}"
+    ylabel = r"attained $m$ to $M$, over the Gaussian $\ell_*$"
+    trial.panels.append(Panel(f"$N = {n}$, $p = {p}$", "$q$", ylabel, lines))
 
 
 WITH_LOAD = Claim(
     "distortion",
     "trend",
-    "M / m tends to 1 around ℓ* as N / d* falls, and is large once N nears or passes d*.",
+    "The sandwich tightens around ℓ* as N / d* falls, and breaks once N nears d*.",
     _with_load,
+    _cost=3,
 )
 OTHER_DESIGNS = Claim(
     "designs",
     "trend",
     "Rademacher and heavy-tailed designs keep the Gaussian sandwich for q >= 1.5, not at q = 1.",
     _other_designs,
+    _cost=4,
 )

@@ -14,21 +14,26 @@ _TOLERANCE = 1e-6
 
 
 def _measure(task: Task, trial: Trial) -> None:
-    data = trial.instance(task)
-    for q in trial.qs:
+    data = trial.instance_for_cvxpy(task)
+    intercept = trial.fit_intercept and task == "classification"
+    for q in trial.each(trial.qs):
         operator: fsd.InterpolationOperator | fsd.MarginOperator
         if task == "regression":
             rows, mu = data.X_tail, data.y
             operator = fsd.InterpolationOperator(rows, q, solver="cvxpy")
         else:  # a μ of both signs, as a head's residual has
             rows, mu = data.y[:, None] * data.X_tail, trial.rng.normal(1.0, 1.0, data.y.size)
-            operator = fsd.MarginOperator(data.X_tail, data.y, q, solver="cvxpy")
-        image, dual = operator(mu).coef, operator.solve_dual(mu).dual
+            operator = fsd.MarginOperator(
+                data.X_tail, data.y, q, fit_intercept=intercept, solver="cvxpy"
+            )
+        absorbed, dual = operator(mu), operator.solve_dual(mu).dual
+        image = absorbed.coef
         # Only the two points are taken on trust: the values and the constraints are recomputed.
         shortfall = mu - rows @ image
         broken = [abs(lq_norm(dual @ rows, conjugate(q)) - 1)]
         if task == "classification":
-            shortfall = np.maximum(shortfall, 0.0)
+            shortfall = np.maximum(shortfall - data.y * absorbed.intercept, 0.0)
+            broken.append(intercept * abs(data.y @ dual) / np.abs(dual).sum())
             broken.append(-dual.min() / np.abs(dual).max())
         broken.append(lq_norm(shortfall, 2) / lq_norm(mu, 2))
         gap = relative_error(float(mu @ dual), lq_norm(image, q))
@@ -38,14 +43,14 @@ def _measure(task: Task, trial: Trial) -> None:
 INTERPOLATION = Claim(
     "duality",
     "identity",
-    "‖A[μ]‖_q = max <μ, λ> over ‖X_tail'λ‖_q' <= 1.",
+    "The tail's least cost of absorbing a residual, ‖A[μ]‖_q, equals its dual maximum.",
     partial(_measure, "regression"),
     task="regression",
 )
 MARGIN = Claim(
     "margin-duality",
     "identity",
-    "‖B[μ]‖_q = max <μ, λ> over λ >= 0 with ‖X_tail'(y λ)‖_q' <= 1.",
+    "The tail's least cost of making up the margins, ‖B[μ]‖_q, equals its dual maximum.",
     partial(_measure, "classification"),
     task="classification",
 )

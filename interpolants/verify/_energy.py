@@ -1,47 +1,101 @@
 """The energy of the interpolant's tail."""
 
+import math
+
 import numpy as np
 
 from interpolants_solvers._norms import lq_norm
 
-from .. import covariance, geometry, models, solvers
-from ._claim import EXPONENTS, ROUNDING, Claim, Trial, series
+from .. import covariance, experiments, geometry, models
+from ._claim import ROUNDING, Claim, Trial, describe, estimates, series, slope
+from ._population import Population
 from ._report import Panel
+from ._surrogate_distance import REGIME
+
+
+def _noiseless(trial: Trial) -> Population:
+    """Some signal lies in the tail and there is no noise, so a bound by σ alone would be 0."""
+    (n, p), k = trial.size((20, 2000), (60, 20_000)), 3
+    coef = [*[(n / p) ** 0.5] * k, 0.5, -0.5]
+    model = models.RegressionModel(covariance.spiked(p, [p / n] * k), coef, noise_std=0.0)
+    return Population(model, n, np.arange(k))
 
 
 def _measure(trial: Trial) -> None:
-    (n, p), k = trial.size((20, 2000), (60, 20_000)), 3
-    cov = covariance.spiked(p, [p / n] * k)
-    # Some signal lies in the tail and there is no noise, so a bound by σ alone would be 0.
-    model = models.RegressionModel(cov, [*[(n / p) ** 0.5] * k, 0.5, -0.5], noise_std=0.0)
-    X, y = model.sample(n, trial.rng)
-    truth, rows = model.coef[:k], []
-    for q in EXPONENTS:
-        fit, shape = solvers.min_norm(X, y, q).coef, geometry.measure(cov, q, head=range(k))
-        low = geometry.sandwich(X[:, k:], q, trial.rng, starts=0).certified[0]
-        energy, load = cov.tail(range(k)).norm(fit[k:]), n / shape.dimension
-        residual, unexplained = (np.linalg.norm(y - X[:, :k] @ b) for b in (fit[:k], truth))
-        chain = [energy, shape.radius * lq_norm(fit[k:], q), shape.radius * residual / low]
+    population, rows = trial.population or _noiseless(trial), []
+    for q in trial.each(trial.qs):
+        draw, shape = population.draw(q, trial.rng), geometry.measure(population.tail, q)
+        X, y, head, fit = draw.X, draw.y, draw.head, draw.solution.coef
+        if population.fit_intercept:
+            X, y = Population.contrasts(X), Population.contrasts(y)
+        truth, tail = draw.model.coef[head], np.delete(fit, head)
+        low = geometry.sandwich(np.delete(X, head, 1), q, trial.rng, starts=0).certified[0]
+        energy, load = draw.model.cov.tail(head).norm(tail), population.n / shape.dimension
+        residual, unexplained = (np.linalg.norm(y - X[:, head] @ b) for b in (fit[head], truth))
+        chain = [energy, shape.radius * lq_norm(tail, q), shape.radius * residual / low]
         worst = max(chain[0] / chain[1], chain[1] / chain[2]) if energy else 0.0
         trial.at_most(
             f"q={q:g}: energy <= R ‖β_Jc‖_q <= R ‖r‖ / m, worst ratio", worst, 1 + ROUNDING, load
         )
         rival = lq_norm(np.append(truth, unexplained / low), q)
-        own = lq_norm(np.append(fit[:k], energy / shape.radius), q)
+        own = lq_norm(np.append(fit[head], energy / shape.radius), q)
         trial.at_most(f"q={q:g}: the form with ζ and β*_J, ratio", own / rival, 1 + ROUNDING, load)
-        if q == 2:
+        if q == 2 and trial.population is None:
             trial.at_least("q=2: energy at σ = 0, where the talk's bound is 0", energy, 0.01, load)
         rows.append(chain)
-    names, x = ("energy ‖S^½ β_Jc‖₂", "R ‖β_Jc‖_q", "R ‖r‖₂ / m"), 1 / np.array(EXPONENTS)
-    lines = [series(name, x, y) for name, y in zip(names, np.transpose(rows), strict=True)]
+    table, x = np.transpose(rows), 1 / np.array(trial.qs)
+    trial.sizes = describe(population.n, population.p, trial.qs)
+    trial.figure = (
+        f"the energy reaches {np.max(table[0] / np.maximum(table[2], 1e-300)):.0%} of the bound"
+    )
+    trial.correction = "the talk bounds it by the noise alone, which is false when there is none."
+    names = (r"$\|S^{1/2}\hat\beta_{J^c}\|_2$", r"$R\,\|\hat\beta_{J^c}\|_q$", r"$R\,\|r\|_2 / m$")
+    lines = [series(name, x, y) for name, y in zip(names, table, strict=True)]
+    title = f"One draw each, $N = {population.n}$"
+    trial.panels.append(Panel(title, "$1 / q$", "root of the energy", lines, "y"))
+
+
+def _in_the_regime(trial: Trial) -> None:
+    n, ps, rows = 50, np.array(REGIME[1:]), []
+    for p in trial.each(ps):
+        model = models.RegressionModel(covariance.isotropic(p), [0.0])
+        draws = (
+            experiments.simulate(model, n, 1, trial.rng, True) for _ in range(trial.size(6, 30))
+        )
+        rows.append([draw.excess_risk / np.mean(draw.y**2) for draw in draws])
+    logs, energies = np.log(ps / n), np.mean(rows, axis=1)
+    products, exponent = energies * logs, slope(logs, energies)
+    trial.at_most(
+        "|log of energy × log(p/N) / σ²|, at worst", np.abs(np.log(products)).max(), math.log(1.5)
+    )
+    trial.at_most("|exponent of log(p/N) + 1|", abs(exponent + 1), 0.1)
+    model = models.RegressionModel(covariance.isotropic(ps[-1]), [0.0])
+    euclidean = experiments.simulate(model, n, 2, trial.rng, True).excess_risk * logs[-1]
+    trial.at_most("the same product at q = 2, which falls like N/p (control)", euclidean, 1e-100)
+    trial.sizes = describe(n, ps, [1])
+    trial.figure = (
+        f"energy × log(p/N) / σ² stays within {products.min():.2f} to {products.max():.2f}"
+    )
+    lines = [
+        estimates("measured", logs, rows, "points", mean=True),
+        series(r"$1 / \log(p/N)$", logs, 1 / logs, "theory"),
+    ]
+    ylabel = r"tail energy / $\sigma^2$"
     trial.panels.append(
-        Panel(f"No noise, N = {n}, p = {p}", "1 / q", "energy and its bounds", lines, "y")
+        Panel(f"Pure noise, $q = 1$, $N = {n}$", r"$\log(p/N)$", ylabel, lines, "xy")
     )
 
 
 CLAIM = Claim(
     "energy",
     "inequality",
-    "‖S^½ β_Jc‖₂ <= (R/m) ‖y - X_J β_J‖₂. The noise level alone does not bound it.",
+    "The tail's energy ‖S^½ β_Jc‖₂ is at most R / m times the residual that the head leaves.",
     _measure,
+    _exponents=lambda population, q: population.is_regression,
+)
+LIMIT = Claim(
+    "energy-limit",
+    "trend",
+    "At q = 1 the risk of absorbing the noise falls like σ² / log(p/N).",
+    _in_the_regime,
 )

@@ -9,7 +9,7 @@ from ._claim import Claim, Trial, series
 from ._report import Panel
 
 _D, _N, _TOP = 20, 600, 5
-_WIDTHS = (200, 800, 3200)
+_WIDTHS = (200, 400, 800, 1600, 3200)
 
 
 def _measure(trial: Trial) -> None:
@@ -19,7 +19,7 @@ def _measure(trial: Trial) -> None:
         "two indices": models.IndexModel(axes[:2], lambda a, b: a * b, 0.1),
     }
     aligned, drifting = [], []
-    for task, model in targets.items():
+    for task, model in trial.each(targets.items()):
         (X, y), held_out = model.sample(_N, trial.rng), model.sample(3000, trial.rng)[0]
         target, errors = model.target(held_out), []
         learners = {
@@ -47,6 +47,9 @@ def _measure(trial: Trial) -> None:
         drifting.append(series(task, _WIDTHS, drifts))
         listed = ", ".join(f"{name} {error}" for name, error in zip(learners, errors, strict=True))
         trial.notes.append(f"Approximation error, {task}: {listed}. It can fall without alignment.")
+    trial.sizes = f"N = {_N}, d = {_D}"
+    rises = [check.measured for check in trial.checks if check.at_least]
+    trial.figure = f"alignment rises by {min(rises):.2f} to {max(rises):.2f}"
     trial.panels += [
         Panel(
             "Two indices, width 200",
@@ -64,4 +67,5 @@ CLAIM = Claim(
     "Two-stage and mean-field networks align their features with the target; NTK scaling does not.",
     _measure,
     slow=True,
+    _cost=12,
 )

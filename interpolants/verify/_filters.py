@@ -3,16 +3,33 @@
 import numpy as np
 from scipy.linalg import expm
 
+from interpolants_solvers._types import Array
+
 from .. import spectral
 from ._claim import Claim, Trial, relative_error
+
+
+def _rotated(X: Array, y: Array) -> tuple[Array, Array]:
+    """Filters ignore rotations, so N columns suffice; scaled so that the descent is stable."""
+    X = np.asarray(np.linalg.qr(X.T, mode="r")).T
+    return X * (2 * len(X) ** 0.5 / np.linalg.norm(X, 2)), y
 
 
 def _measure(trial: Trial) -> None:
     from sklearn.linear_model import Ridge
 
     t, step = 4.0, 0.1
-    for n, p in trial.size([(30, 60), (60, 30)], [(200, 400), (400, 200)]):
-        X, y = trial.rng.standard_normal((n, p)), trial.rng.standard_normal(n)
+    problems = (
+        [_rotated(*trial.instance()[:2])]
+        if trial.data
+        else [
+            (trial.rng.standard_normal(shape), trial.rng.standard_normal(shape[0]))
+            for shape in trial.size([(30, 60), (60, 30)], [(200, 400), (400, 200)])
+        ]
+    )
+    trial.sizes = " and ".join(f"{len(X)} x {X.shape[1]}" for X, _ in problems)
+    for X, y in problems:
+        n, p = X.shape
         second, first = X.T @ X / n, y @ X / n
         descent = np.zeros(p)
         for _ in range(round(t / step)):
@@ -37,4 +54,10 @@ def _measure(trial: Trial) -> None:
             trial.at_most(f"{n} x {p}: {name}", relative_error(found, expected), 1e-10)
 
 
-CLAIM = Claim("filters", "identity", "Each filter gives what its algorithm gives.", _measure)
+CLAIM = Claim(
+    "filters",
+    "identity",
+    "Ridge, gradient flow, gradient descent and PCR are filters on the spectrum.",
+    _measure,
+    task="regression",
+)

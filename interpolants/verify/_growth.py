@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import fsd, geometry
-from ._claim import Claim, Trial, series
+from ._claim import Claim, Trial, describe, series
 from ._report import Panel
 
 # The excess is a difference of losses, each good to about 1e-10.
@@ -14,7 +14,8 @@ def _measure(trial: Trial) -> None:
     data, lines = trial.instance(), []
     X_head = data.X[:, data.head]
     base, lengths = np.linalg.lstsq(X_head, data.y)[0], np.geomspace(0.1, 10, 7)
-    for q in [q for q in trial.qs if 2 <= q < np.inf] or [2.0]:
+    qs = [q for q in trial.qs if 2 <= q < np.inf] or [2.0]
+    for q in trial.each(qs):
         rerm, constant = fsd.RERM(*data, q), fsd.bregman_constant(q)
         high = geometry.sandwich(data.X_tail, q, trial.rng, starts=0).certified[1]
         loss, gradient = rerm.loss(base), rerm.loss_subgradient(base)
@@ -28,16 +29,23 @@ def _measure(trial: Trial) -> None:
         absorbed, euclidean = np.transpose(rows)
         trial.at_least(f"q={q:g}: excess / c_q ‖A[X_J Δ]‖_q^q", absorbed.min(), 1 - _SLACK)
         trial.at_least(f"q={q:g}: excess / c_q (‖X_J Δ‖₂ / M)^q", euclidean.min(), 1 - _SLACK)
-        lines.append(series(f"q = {q:g}", lengths, absorbed))
+        lines.append(series(f"$q = {q:g}$", lengths, absorbed))
     lines.append(series("the bound", lengths, np.ones(lengths.size), "theory"))
-    ylabel = "excess loss / c_q ‖A[X_J Δ]‖_q^q"
-    trial.panels.append(Panel("Growth above the tangent", "‖X_J Δ‖₂ / ‖y‖₂", ylabel, lines, "xy"))
+    trial.sizes = describe(data.y.size, data.X.shape[1], qs)
+    trial.figure = (
+        f"the excess is at least {min(c.measured for c in trial.checks):.3g} times the bound"
+    )
+    xlabel, ylabel = (
+        r"$\|X_J \Delta\|_2 / \|y\|_2$",
+        r"excess / $c_q \|\mathcal{A}[X_J \Delta]\|_q^q$",
+    )
+    trial.panels.append(Panel("Growth above the tangent", xlabel, ylabel, lines, "xy"))
 
 
 CLAIM = Claim(
     "growth",
     "inequality",
-    "For q >= 2 the loss exceeds its tangent by c_q (‖X_J Δ‖₂ / M)^q at a step Δ.",
+    "For q >= 2 the head's loss rises above its tangent like the q-th power of the step.",
     _measure,
     task="regression",
 )

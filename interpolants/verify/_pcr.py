@@ -1,5 +1,7 @@
 """Evidence on the talk's conjecture that PCR is the best spectral method."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from interpolants_solvers._types import Array
@@ -7,17 +9,20 @@ from interpolants_solvers._types import Array
 from .. import covariance, models, spectral
 from ._claim import Claim, Trial, series
 from ._report import Panel
-from ._spectral_rate import rms_errors
+from ._spectral_rate import risks, root_mean
 
 _RIVALS = ("pcr", "gradient_flow")
 
 
 def _in_sample(trial: Trial) -> None:
-    n, ts, lines = 40, np.geomspace(0.3, 300, 19), []
-    values = spectral.SampleSpectrum(trial.rng.standard_normal((n, 30)) / np.arange(1, 31)).values
-    energies = values * 10 ** trial.rng.uniform(-4, 4, (200, 1)) * trial.rng.random((200, 30)) ** 8
+    ts, lines = np.geomspace(0.3, 300, 19), []
+    X = trial.instance().X if trial.data else trial.rng.standard_normal((40, 30)) / np.arange(1, 31)
+    n, values = len(X), spectral.SampleSpectrum(X).values
+    values = values / values[0]
+    sizes, shares = trial.rng.uniform(-4, 4, (200, 1)), trial.rng.random((200, values.size))
+    energies = values * 10**sizes * shares**8
 
-    def risks(method: spectral.Filter, t: float) -> Array:
+    def in_sample(method: spectral.Filter, t: float) -> Array:
         psi = method.psi(values, t)
         return np.asarray(energies @ psi**2 + np.sum((1 - psi) ** 2) / n)
 
@@ -26,11 +31,15 @@ def _in_sample(trial: Trial) -> None:
         ("ridge", spectral.Ridge(), 1.0),
         ("gradient flow", spectral.GradientFlow(), np.log(2)),
     ):
-        worst = [(risks(spectral.PCR(half), t) / risks(method, t)).max() for t in ts]
+        worst = [(in_sample(spectral.PCR(half), t) / in_sample(method, t)).max() for t in ts]
         trial.at_most(f"PCR's in-sample risk over that of {name}", max(worst), 4)
         lines.append(series(f"against {name}", ts, worst))
     lines.append(series("the bound", ts, [4] * ts.size, "theory"))
-    trial.panels.append(Panel("Worst of 200 signals", "t", "ratio of in-sample risks", lines, "x"))
+    trial.sizes = f"N = {n}, p = {X.shape[1]}, 200 signals"
+    trial.figure = f"the worst ratio is {max(check.measured for check in trial.checks):.2f}"
+    trial.panels.append(
+        Panel("Worst of 200 signals", "$t$", "ratio of in-sample risks", lines, "x")
+    )
 
 
 def _out_of_sample(trial: Trial) -> None:
@@ -40,26 +49,32 @@ def _out_of_sample(trial: Trial) -> None:
         ("exp(-j/8)", covariance.exponential(p, 1 / 8)),
     ):
         model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
-        pcr, flow = (errors.min() for errors in rms_errors(trial, model, n, ts, _RIVALS))
+        pcr, flow = np.sqrt(risks(trial, model, n, ts, _RIVALS).mean(axis=2).min(axis=1))
         trial.at_most(f"{name}: tuned error of PCR over the flow's", pcr / flow, 1.5)
 
     # Ten eigenvalues 1% above the threshold b / t: the sample puts half of them below it.
     model = models.RegressionModel(np.ones(10), np.full(10, 10**-0.5), 0.01)
     ts, lines = 0.5 * np.array([0.6, 0.8, 0.95, 1.01, 1.1, 1.25, 1.5, 2, 3]), []
-    for method, errors in zip(_RIVALS, rms_errors(trial, model, n, ts, _RIVALS), strict=True):
+    for method, squares in zip(_RIVALS, risks(trial, model, n, ts, _RIVALS), strict=True):
         rates, name = (
             np.array([spectral.rate(model, n, t, method).value for t in ts]),
             method.replace("_", " "),
         )
-        ratio = errors[3] / rates[3]
+        ratio = squares[3].mean() ** 0.5 / rates[3]
         if method == "pcr":
             trial.at_least("no spectral gap: error / r for PCR, where r fails", ratio, 100)
         else:
             trial.at_most("no spectral gap: error / r for the flow", ratio, 1.4)
         lines += [
-            series(f"{name}, error", ts / 0.5, errors, group=name),
-            series(f"{name}, r", ts / 0.5, rates, "theory", name),
+            replace(root_mean(f"{name}, error", ts / 0.5, squares), group=name),
+            series(f"{name}, $r$", ts / 0.5, rates, "theory", name),
         ]
+    trial.sizes = f"N = {n}, p = {p}"
+    worst = max(check.measured for check in trial.checks[:2])
+    trial.figure = f"tuned PCR has at most {worst:.2f} times the flow's error"
+    trial.correction = (
+        f"without a spectral gap its error is {trial.checks[2].measured:.0f} times the rate r."
+    )
     trial.notes.append("This is evidence only: the conjecture for tuned errors is open.")
     trial.panels.append(
         Panel("Ten equal eigenvalues", "eigenvalue / threshold", "RMS error", lines, "y")
@@ -69,12 +84,13 @@ def _out_of_sample(trial: Trial) -> None:
 IN_SAMPLE = Claim(
     "pcr-in-sample",
     "inequality",
-    "Given X, the PCR that keeps {ψ <= 1/2} has at most 4 times the in-sample risk of filter ψ.",
+    "In sample, some PCR has at most 4 times the risk of any monotone filter.",
     _in_sample,
+    task="regression",
 )
 OUT_OF_SAMPLE = Claim(
     "pcr",
     "trend",
-    "Tuned PCR is near tuned gradient flow, but r misses PCR's error without a spectral gap.",
+    "Tuned PCR is about as good as tuned gradient flow.",
     _out_of_sample,
 )

@@ -1,15 +1,20 @@
 """`theory.predict_risk` against simulation, on Gaussian designs and on others."""
 
+import copy
+import math
+
 import numpy as np
 
 from interpolants_solvers._types import Array
 
 from .. import covariance, models, solvers, theory
 from ..models._population import Law
-from ._claim import Claim, Trial, series
+from ._claim import Claim, Trial, describe, estimates, series
+from ._population import Population
 from ._report import Panel
 
 _QS = (1.0, 1.1, 1.3, 2.0, 3.0)
+_TOLERANCE = 0.12
 _CURVE = np.geomspace(1, 3, 13)
 
 
@@ -20,38 +25,84 @@ def _model(trial: Trial, law: Law) -> tuple[models.RegressionModel, int]:
 
 
 def _simulate(trial: Trial, law: Law, qs: tuple[float, ...]) -> Array:
+    """A row of risks for each q."""
     model, n = _model(trial, law)
-    samples = (model.sample(n, trial.rng) for _ in range(trial.size(200, 400)))
-    risks = [
-        [model.excess_risk(fit.coef) for fit in solvers.min_norm_path(*s, qs)] for s in samples
-    ]
-    return np.asarray(np.mean(risks, axis=0))
+    samples = (model.sample(n, trial.rng) for _ in trial.each(range(trial.size(150, 400))))
+    fits = (solvers.min_norm_path(*sample, qs) for sample in samples)
+    return np.transpose([[model.excess_risk(fit.coef) for fit in path] for path in fits])
 
 
-def _compare(trial: Trial, laws: tuple[Law, ...], qs: tuple[float, ...], tolerance: float) -> None:
+def _compare(trial: Trial, laws: tuple[Law, ...], qs: tuple[float, ...]) -> None:
+    if trial.population is not None:
+        return _on_own_model(trial, trial.population)
     model, n = _model(trial, "gaussian")
     predicted = [theory.predict_risk(model, n, q).excess_risk for q in (*qs, *_CURVE)]
     lines = [series("predicted, Gaussian", _CURVE, predicted[len(qs) :], "theory")]
-    for law in laws:
+    for law in trial.each(laws):
         risks = _simulate(trial, law, qs)
-        for q, risk, expected in zip(qs, risks, predicted, strict=False):
-            trial.at_most(
-                f"{law}, q={q:g}: |simulated / predicted - 1|", abs(risk / expected - 1), tolerance
-            )
-        lines.append(series(f"simulated, {law}", qs, risks, "points"))
-    title = f"Three levels of variance, N = {n}, p = {model.cov.dim}"
-    trial.panels.append(Panel(title, "q", "mean excess risk", lines))
+        for q, risk, expected in zip(qs, risks.mean(axis=1), predicted, strict=False):
+            error = abs(risk / expected - 1)
+            trial.at_most(f"{law}, q={q:g}: |simulated / predicted - 1|", error, _TOLERANCE)
+        lines.append(estimates(f"simulated, {law}", qs, risks, "points", mean=True))
+    _summarise(trial, n, model.cov.dim, qs)
+    trial.panels.append(Panel(f"$N = {n}$, $p = {model.cov.dim}$", "$q$", "excess risk", lines))
+    return None
+
+
+def _on_own_model(trial: Trial, population: Population) -> None:
+    gaussian, rows, predicted = copy.copy(population.regression), [], []
+    gaussian.design = "gaussian"
+    for q in trial.each(trial.qs):
+        found = theory.predict_risk(
+            gaussian, population.n, q, fit_intercept=population.fit_intercept
+        )
+        draws = trial.each(range(trial.size(100, 400)))
+        risks = np.array([population.draw(q, trial.rng).excess_risk for _ in draws])
+        # At exact recovery both are zero, but for rounding.
+        floor = 1e-12 * gaussian.groups.energies.sum() + 1e-300
+        expected, simulated = found.excess_risk + floor, getattr(np, found.statistic)(risks) + floor
+        spread = (
+            risks.std() if found.statistic == "mean" else np.ptp(np.quantile(risks, [0.25, 0.75]))
+        )
+        allowed = _TOLERANCE + 3 * spread / math.sqrt(risks.size) / expected
+        setting = f"q={q:g}: |simulated {found.statistic} / predicted - 1|"
+        trial.at_most(setting, abs(simulated / expected - 1), allowed)
+        trial.at_most(f"q={q:g}: the tolerance that the draws' spread calls for", allowed, 0.5)
+        trial.guard()
+        trial.notes += [f"q = {q:g}: {found.caveat}"] * bool(found.caveat)
+        rows.append(risks)
+        predicted.append(found.excess_risk)
+    _summarise(trial, population.n, population.p, trial.qs)
+    x = 1 / np.array(trial.qs)
+    lines = [
+        estimates("simulated", x, rows, "points", mean=True),
+        series("predicted", x, predicted, "points"),
+    ]
+    trial.panels.append(Panel(f"$N = {population.n}$", "$1 / q$", "excess risk", lines))
+
+
+def _summarise(trial: Trial, n: int, p: int, qs: tuple[float, ...]) -> None:
+    worst = max(check.measured for check in trial.checks if check not in trial.guards)
+    trial.sizes, trial.figure = describe(n, p, qs), f"simulation is within {worst:.1%} of it"
+
+
+def _is_predicted(population: Population) -> bool:
+    return population.is_regression and population.model.cov.is_diagonal
 
 
 GAUSSIAN = Claim(
     "risk",
     "trend",
-    "The scalar model predicts the mean excess risk of the min-ℓq interpolant.",
-    lambda trial: _compare(trial, ("gaussian",), _QS, 0.12),
+    "predict_risk gives the mean excess risk of the interpolant, without simulation.",
+    lambda trial: _compare(trial, ("gaussian",), _QS),
+    _exponents=lambda population, q: _is_predicted(population) and population.is_gaussian,
+    _cost=5,
 )
 UNIVERSALITY = Claim(
     "universality",
     "trend",
-    "For q >= 1.3 that prediction also holds with Rademacher and Student t9 designs and noise.",
-    lambda trial: _compare(trial, ("rademacher", "student_t"), _QS[2:], 0.12),
+    "For q >= 1.3 that prediction also holds for Rademacher and Student designs and noise.",
+    lambda trial: _compare(trial, ("rademacher", "student_t"), (1.3, 1.6, 2.0, 2.5, 3.0)),
+    _exponents=lambda each, q: _is_predicted(each) and not each.is_gaussian and q >= 1.3,
+    _cost=6,
 )

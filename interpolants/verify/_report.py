@@ -2,10 +2,15 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["identity", "inequality", "trend"]
+Style = Literal["line", "points", "theory", "band"]
+Verdict = Literal["confirmed", "confirmed only as corrected", "no evidence", "failed"]
+
+# The JSON document keeps its keys, so fields that only serve the display stay out of it.
+_DISPLAY_ONLY = {"sizes", "figure", "correction", "guards", "interval"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,11 @@ class Check:
             return bool(self.measured >= self.tolerance)
         return bool(self.measured <= self.tolerance)
 
+    def describe(self) -> str:
+        """The measurement beside what is required of it."""
+        bound = "at least" if self.at_least else "at most"
+        return f"{self.setting} is {self.measured:.3g}, and must be {bound} {self.tolerance:.3g}"
+
     @property
     def hypothesis_met(self) -> bool | None:
         """Whether N < d_*; None where the statement needs no such hypothesis."""
@@ -44,13 +54,18 @@ class Check:
 
 @dataclass(frozen=True)
 class Series:
-    """Measured points, or the theory's curve. Series that share a `group` share a colour."""
+    """Measured points, or the theory's curve. Series that share a `group` share a colour.
+
+    The two "band" series of a group are the edges of one band. `interval` holds the lower and
+    upper ends of error bars, at about 95%.
+    """
 
     label: str
     x: list[float]
     y: list[float]
-    style: Literal["line", "points", "theory"] = "line"
+    style: Style = "line"
     group: str | None = None
+    interval: tuple[list[float], list[float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +81,17 @@ class Panel:
 
 @dataclass(frozen=True)
 class Result:
-    """One claim's checks, the series behind them, and remarks that carry no verdict."""
+    """One claim's checks, the series behind them, and remarks that carry no verdict.
+
+    Attributes
+    ----------
+    sizes, figure : str
+        Where the claim was tried, and its key measurement.
+    correction : str
+        How the talk's statement had to be changed to hold here; empty if it holds as it stands.
+    guards : list of Check
+        Those of the `checks` that ask whether the setting could have exposed a false claim.
+    """
 
     name: str
     kind: Kind
@@ -74,11 +99,23 @@ class Result:
     checks: list[Check]
     panels: list[Panel]
     notes: list[str]
+    sizes: str = ""
+    figure: str = ""
+    correction: str = ""
+    guards: list[Check] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
         """Whether there were checks, and all of them passed."""
         return bool(self.checks) and all(check.passed for check in self.checks)
+
+    @property
+    def verdict(self) -> Verdict:
+        """ "no evidence" if only guards failed, which does not count as passing."""
+        if self.passed:
+            return "confirmed only as corrected" if self.correction else "confirmed"
+        failed = [check for check in self.checks if not check.passed]
+        return "no evidence" if failed and all(c in self.guards for c in failed) else "failed"
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,6 +154,22 @@ class Report:
         document = {"passed": self.passed, "seed": self.seed, "full": self.full, "claims": claims}
         return json.dumps(_strict(document), indent=1)
 
+    def __str__(self) -> str:
+        """A verdict for each claim, with its statement, its sizes and its key figure."""
+        lines = []
+        for result in self.results:
+            lines += [f"{result.name}: {result.verdict.upper()}. {result.statement}"]
+            failed = [check for check in result.checks if not check.passed]
+            evidence = failed[0].describe() if failed else result.figure
+            correction = f" Correction: {result.correction}" * bool(
+                result.correction and not failed
+            )
+            lines += [f"    {result.sizes}: {evidence}.{correction}"]
+        failed_names = [result.name for result in self.results if not result.passed]
+        summary = f"{len(self.results) - len(failed_names)} of {len(self.results)} claims hold"
+        missed = f" Not confirmed: {', '.join(failed_names)}." * bool(failed_names)
+        return "\n".join([*lines, "", f"{summary} (seed {self.seed}).{missed}"])
+
     def __repr__(self) -> str:
         checks = sum(len(result.checks) for result in self.results)
         return f"Report(claims={len(self.results)}, checks={checks}, failed={len(self.failures)})"
@@ -124,7 +177,7 @@ class Report:
 
 def _strict(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
+        return {key: _strict(item) for key, item in value.items() if key not in _DISPLAY_ONLY}
     if isinstance(value, list):
         return [_strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -15,12 +15,13 @@ from ._report import Panel
 def _measure(task: Task, trial: Trial) -> None:
     X, y, head = trial.instance(task)
     points = []
-    for q in trial.qs:
+    for q in trial.each(trial.qs):
         rerm: fsd.RERM | fsd.MarginRERM
         if task == "regression":
             full, rerm = solvers.min_norm(X, y, q), fsd.RERM(X, y, head, q)
         else:
-            full, rerm = solvers.max_margin(X, y, q), fsd.MarginRERM(X, y, head, q)
+            full = solvers.max_margin(X, y, q, fit_intercept=trial.fit_intercept)
+            rerm = fsd.MarginRERM(X, y, head, q, trial.fit_intercept)
         found, parts = rerm.solve().coef, rerm.decompose(full)
         values = np.array([rerm.norm(found), rerm.norm(parts.head)])
         error = np.abs(values / lq_norm(full.coef, q) - 1).max()
@@ -32,7 +33,7 @@ def _measure(task: Task, trial: Trial) -> None:
             trial.at_most(
                 f"q={q:g}: head and tail against β", relative_error(joined, full.coef), 1e-3
             )
-        points.append(series(f"q = {q:g}", parts.head, found, "points"))
+        points.append(series(f"$q = {q:g}$", parts.head, found, "points"))
     ends = [f(x for each in points for x in each.x) for f in (min, max)]
     points.append(series("equality", ends, ends, "theory"))
     trial.panels.append(
@@ -43,14 +44,14 @@ def _measure(task: Task, trial: Trial) -> None:
 INTERPOLATION = Claim(
     "rerm",
     "identity",
-    "β_J minimises ‖A[y - X_J b]‖_q^q + ‖b‖_q^q, and β_Jc = A[y - X_J β_J].",
+    "The interpolant's head minimises ‖A[y - X_J b]‖_q^q + ‖b‖_q^q, and the tail absorbs the rest.",
     partial(_measure, "regression"),
     task="regression",
 )
 MARGIN = Claim(
     "margin-rerm",
     "identity",
-    "β_J minimises ‖B[1 - y X_J b]‖_q^q + ‖b‖_q^q, and β_Jc = B[1 - y X_J β_J].",
+    "The hard margin's head minimises ‖B[1 - y X_J b]‖_q^q + ‖b‖_q^q, and the tail does the rest.",
     partial(_measure, "classification"),
     task="classification",
 )

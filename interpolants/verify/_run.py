@@ -1,22 +1,19 @@
 """Choose claims, and run them."""
 
-import math
 import zlib
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import power_of_two
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._system import System
-from interpolants_solvers._types import Array, Indices, MatrixLike
+from interpolants_solvers._types import Array, MatrixLike
 
-from .._head import as_head
-from .._progress import track
+from .._progress import shared_bar
+from .._threads import one_thread
+from ..experiments._simulate import Model
 from . import (
     _back_ends,
     _distortion,
@@ -25,6 +22,8 @@ from . import (
     _feature_learning,
     _filters,
     _growth,
+    _hinge_distance,
+    _multiplier,
     _pcr,
     _predicted_risk,
     _rerm_identity,
@@ -35,7 +34,8 @@ from . import (
     _surrogate_distance,
     _surrogate_objective,
 )
-from ._claim import EXPONENTS, Claim, Instance, Trial
+from ._claim import Claim, Trial
+from ._inputs import Inputs, as_inputs
 from ._report import Report, Result
 
 _ALL = (
@@ -44,17 +44,24 @@ _ALL = (
     _rerm_identity.INTERPOLATION,
     _subgradient.CLAIM,
     _sandwich.DUAL_NORM,
+    _sandwich.LIMIT,
     _sandwich.OPERATORS,
     _distortion.WITH_LOAD,
     _distortion.OTHER_DESIGNS,
     _surrogate_objective.CLAIM,
+    _surrogate_distance.SQRT_LASSO_LIMIT,
     _surrogate_distance.SQRT_LASSO,
     _surrogate_distance.GENERAL_Q,
     _duality.MARGIN,
     _rerm_identity.MARGIN,
-    _surrogate_distance.SQUARED_HINGE,
+    _hinge_distance.SQUARED_HINGE,
+    _hinge_distance.HINGE,
+    _hinge_distance.BLURRED_HINGE,
     _energy.CLAIM,
+    _energy.LIMIT,
     _growth.CLAIM,
+    _multiplier.MULTIPLIER,
+    _multiplier.HEAD_BOUND,
     _predicted_risk.GAUSSIAN,
     _predicted_risk.UNIVERSALITY,
     _filters.CLAIM,
@@ -67,6 +74,8 @@ _ALL = (
     _feature_learning.CLAIM,
 )
 CLAIMS: Mapping[str, Claim] = MappingProxyType({claim.name: claim for claim in _ALL})
+# Claims that take fewer seconds than this together do not repay starting worker processes.
+_WORTH_WORKERS = 12
 
 
 def run(
@@ -74,32 +83,47 @@ def run(
     *,
     X: MatrixLike | None = None,
     y: ArrayLike | None = None,
+    model: Model | None = None,
+    n: int | None = None,
     head: ArrayLike | None = None,
     qs: Iterable[float] | None = None,
+    fit_intercept: bool = False,
     seed: int = 0,
     full: bool = False,
     progress: bool = False,
+    n_jobs: int | None = None,
 ) -> Report:
-    """Measure claims of the theory, on drawn data or on your own.
+    """Measure claims of the theory: on built-in models, on your data, or on your model.
 
     Parameters
     ----------
     claims : str or iterable of str, optional
-        Names from `CLAIMS`. By default, all but the slow ones; with X, all that can use it.
-    X, y, head : array-like, optional
-        Your own data, all three or none. Labels -1 and +1 add the classification claims.
+        Names from `CLAIMS`. By default all but the slow ones; with X or a model, all that make
+        sense on it.
+    X, y : array-like, optional
+        Your own data, with `head`. Labels -1 and +1 add the classification claims.
+    model : RegressionModel or ClassificationModel, optional
+        Your own population, with `n` and `head`.
+    n : int, optional
+    head : array-like, optional
     qs : iterable of float, optional
-        The exponents for your own data: 1, 1.5, 2, 3 and inf by default.
+        The exponents for your data or model: by default 1, 1.5, 2, 3 and inf, or 1 and 2 if the
+        model's X would not fit in memory.
+    fit_intercept : bool
+        Whether the fits on your data or model have a free intercept. They do if the model has one.
     seed : int
-        A claim's draws depend on the seed and its name, not on what else runs.
+        A claim's draws depend on the seed and its name, not on what else runs or where.
     full : bool
         Use larger sizes, and include the slow claims.
     progress : bool
         Show a progress bar on standard error.
+    n_jobs : int, optional
+        As in joblib. By default all cores, unless the claims are quick.
 
     Returns
     -------
     Report
+        Print it for a verdict on each claim.
 
     Examples
     --------
@@ -108,79 +132,53 @@ def run(
     True
     """
     seed, full = check.as_count(seed, "seed", 0), check.as_flag(full, "full")
-    data = _as_instance(X, y, head)
-    if qs is not None and data is None:
-        raise ValueError("qs applies to your own data: pass X, y and head with it.")
-    exponents = EXPONENTS if qs is None else tuple(check.as_exponents(qs))
-    if not exponents:
-        raise ValueError("qs is empty, so nothing would be checked.")
-    chosen = _choose(claims, data, full)
-    if data is not None:
-        _require_full_tail(data.X, data.head, Precision.of(X))
-    results = []
-    for claim in track(chosen, len(chosen), "Verifying", progress):
-        rng = np.random.default_rng([seed, zlib.crc32(claim.name.encode())])
-        trial = Trial(rng, full, exponents, data)
+    inputs = as_inputs(X, y, model, n, head, qs, fit_intercept, seed)
+    chosen = _choose(claims, inputs, full)
+    inputs.require_full_tail()
+    costs = [claim._cost for claim in chosen]
+    if n_jobs is None:
+        n_jobs = -1 if sum(costs) - max(costs) > _WORTH_WORKERS else 1
+    with shared_bar(costs, "Verifying", progress) as shares:
+        longest_first = np.argsort(np.negative(costs), kind="stable")
+        tasks = (
+            delayed(_try)(chosen[i].name, inputs, seed, full, shares, i) for i in longest_first
+        )
+        found = {result.name: result for result in Parallel(n_jobs, batch_size=1)(tasks)}
+    return Report([found[claim.name] for claim in chosen], seed, full)
+
+
+def _try(name: str, inputs: Inputs, seed: int, full: bool, shares: Array, slot: int) -> Result:
+    def advance(share: float) -> None:
+        shares[slot] = max(shares[slot], share)
+
+    claim, rng = CLAIMS[name], np.random.default_rng([seed, zlib.crc32(name.encode())])
+    qs, population = inputs.exponents(claim), inputs.population
+    trial = Trial(rng, full, qs, inputs.data, population, inputs.fit_intercept, advance)
+    with one_thread():
         claim._measure(trial)
-        results.append(
-            Result(claim.name, claim.kind, claim.statement, trial.checks, trial.panels, trial.notes)
-        )
-    return Report(results, seed, full)
+    advance(1.0)
+    figure = trial.figure or trial.tightest()
+    if not trial.figure and claim.kind == "identity":
+        figure = f"the largest relative error is {max(c.measured for c in trial.checks):.0e}"
+    evidence = trial.checks, trial.panels, trial.notes, trial.sizes, figure, trial.correction
+    return Result(name, claim.kind, claim.statement, *evidence, trial.guards)
 
 
-def _as_instance(
-    X: MatrixLike | None, y: ArrayLike | None, head: ArrayLike | None
-) -> Instance | None:
-    if X is None and y is None and head is None:
-        return None
-    if X is None or y is None or head is None:
-        raise ValueError("To check your own data, pass all three of X, y and head.")
-    matrix = dense(check.as_matrix(X))
-    n, p = matrix.shape
-    target, indices = check.as_vector(y, "y", n, "row of X"), as_head(head, p)
-    if not (target.any() and matrix[:, indices].any()):
-        raise ValueError("y or the head's columns are all zero, so there is nothing to check.")
-    system = System(X, name="X")
-    if system.centred_system(system.as_target(y, "y"), 1e-8, system.precision.target):
-        matrix, target = without_constant(matrix), without_constant(target)
-    # The claims ignore units, but they take q-th powers. Labels stay as they are.
-    if np.ptp(np.abs(target)):
-        target = target / power_of_two(np.abs(target).max())
-    return Instance(matrix / power_of_two(np.abs(matrix).max()), target, indices)
-
-
-def without_constant(rows: Array) -> Array:
-    """N - 1 orthonormal contrasts of the rows: an intercept's problem, with no intercept."""
-    centred, root = rows - rows.mean(axis=0), math.sqrt(len(rows))
-    return np.asarray(centred[1:] - centred[0] / (1 + root))
-
-
-def _require_full_tail(X: Array, head: Indices, precision: Precision) -> None:
-    tail = np.delete(np.arange(X.shape[1]), head)
-    rank = System(X[:, tail], precision=precision.on_columns(tail)).space.rank
-    if rank < len(X):
-        raise ValueError(
-            f"The tail has rank {rank}, below the {len(X)} rows, so it cannot absorb every "
-            "residual, as the claims assume. Drop repeated rows, or use fewer rows or a smaller "
-            "head. If the tail is centred, centre the head and y too."
-        )
-
-
-def _choose(names: str | Iterable[str] | None, data: Instance | None, full: bool) -> list[Claim]:
-    usable = list(CLAIMS.values())
-    if data is not None:
-        labels = (np.abs(data.y) == 1).all()
-        tasks = ("regression", "classification") if labels else ("regression",)
-        usable = [claim for claim in usable if claim.task in tasks]
+def _choose(names: str | Iterable[str] | None, inputs: Inputs, full: bool) -> list[Claim]:
     if names is None:
-        return [claim for claim in usable if full or not claim.slow]
+        return [c for c in CLAIMS.values() if inputs.exponents(c) and (full or not c.slow)]
     chosen = []
     for name in dict.fromkeys([names] if isinstance(names, str) else names):
         check.require_choice(name, "claim", tuple(CLAIMS))
-        if CLAIMS[name] not in usable:
-            need = "draws its own data" if CLAIMS[name].task is None else "needs labels -1 and +1"
-            raise ValueError(f"The claim {name!r} {need}, so it cannot use this X and y.")
-        chosen.append(CLAIMS[name])
+        if not inputs.exponents(claim := CLAIMS[name]):
+            usable = ", ".join(c.name for c in CLAIMS.values() if inputs.exponents(c))
+            if inputs.population is not None:
+                why = "does not apply to this model at these q"
+            else:
+                need = "draws its own data" if claim.task is None else "needs labels -1 and +1"
+                why = f"{need}, so it cannot use this X and y"
+            raise ValueError(f"The claim {name!r} {why}. These apply: {usable}.")
+        chosen.append(claim)
     if not chosen:
         raise ValueError("claims is empty, so nothing would be checked.")
     return chosen

@@ -22,9 +22,19 @@ def _sobolev(trial: Trial) -> None:
         )
         lines.append(series(name, ns, squares, "points"))
         lines.append(
-            series(f"N^-{expected:.3f}", ns, squares[0] * (ns / ns[0]) ** -expected, "theory", name)
+            series(
+                f"$N^{{-{expected:.3f}}}$",
+                ns,
+                squares[0] * (ns / ns[0]) ** -expected,
+                "theory",
+                name,
+            )
         )
-    trial.panels.append(Panel("α = 2, s = 4", "N", "r², at the best t", lines, "xy"))
+    trial.sizes = "N = 1e6 to 1e8, p = 2000"
+    trial.figure = f"both exponents are within {max(c.measured for c in trial.checks):.3f}"
+    trial.panels.append(
+        Panel(r"$\alpha = 2$, $s = 4$", "$N$", "$r^2$, at the best $t$", lines, "xy")
+    )
 
 
 def _spiked(trial: Trial) -> None:
@@ -46,13 +56,10 @@ def _spiked(trial: Trial) -> None:
             1e-4,
         )
         lines += [series(name, snrs, found, "points"), series("", snrs, expected, "theory", name)]
-    trial.notes.append(
-        "Ridge's part of r grows like √SNR and gradient flow's like log SNR, but that decides r "
-        "only if the shared term σ √(k/N) is smaller still, which the talk does not require."
-    )
-    trial.panels.append(
-        Panel("Closed forms dashed", "SNR", "(least r - σ √(k/N)) / V", lines, "xy")
-    )
+    trial.sizes = f"N = {n}, p = {p:g}"
+    trial.correction = "that decides r only if the shared term σ √(k/N) is smaller still."
+    ylabel = r"$(\min_t r - \sigma\sqrt{k/N}) / V$"
+    trial.panels.append(Panel("Closed forms dashed", "SNR", ylabel, lines, "xy"))
 
 
 SOBOLEV = Claim(
@@ -64,6 +71,6 @@ SOBOLEV = Claim(
 SPIKED = Claim(
     "spiked-saturation",
     "identity",
-    "With spikes, min r - σ √(k/N) is V (2 √SNR - 1) for ridge and V (1 + log SNR) for the flow.",
+    "With spikes, ridge's best rate r grows like √SNR, and gradient flow's only like log SNR.",
     _spiked,
 )

@@ -1,6 +1,7 @@
 """The rate r: how well it describes the error, and how it orders the methods."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 from interpolants_solvers._types import Array
 
 from .. import covariance, models, spectral
-from ._claim import Claim, Trial, series
-from ._report import Panel
+from ._claim import Claim, Trial, estimates, series
+from ._population import Population
+from ._report import Panel, Series
 
 # The step is fixed, so that the sample and the population run the same descent.
 _METHODS = {
@@ -20,17 +22,26 @@ _METHODS = {
 }
 
 
-def rms_errors(
+def risks(
     trial: Trial,
     model: models.RegressionModel,
     n: int,
     ts: ArrayLike,
     methods: Collection[spectral.FilterLike],
 ) -> Array:
-    """Each method's true RMS error at each t, on shared draws of X."""
-    samples = (spectral.SampleSpectrum(model.sample(n, trial.rng)[0]) for _ in range(12))
-    risks = [[s.expected_risk(model, ts, method) for method in methods] for s in samples]
-    return np.asarray(np.sqrt(np.mean(risks, axis=0)))
+    """Each method's true risk at each t, on shared draws of X, which are the last axis."""
+    samples = (model.sample(n, trial.rng)[0] for _ in trial.each(range(12)))
+    spectra = (spectral.SampleSpectrum(X) for X in samples)
+    found = [[s.expected_risk(model, ts, method) for method in methods] for s in spectra]
+    return np.moveaxis(np.array(found), 0, -1)
+
+
+def root_mean(label: str, x: Iterable[float], squares: Array) -> Series:
+    """The root of the mean of each row, with its interval."""
+    found = estimates(label, x, squares, mean=True)
+    assert found.interval is not None
+    centre, low, high = np.sqrt(np.maximum([found.y, *found.interval], 0.0)).tolist()
+    return replace(found, y=centre, interval=(low, high))
 
 
 def _describes_the_error(trial: Trial) -> None:
@@ -40,18 +51,28 @@ def _describes_the_error(trial: Trial) -> None:
         "exp(-j/8)": covariance.exponential(p, 1 / 8),
         "5 spikes": covariance.spiked(p, [1.0] * 5, 0.01),
     }
-    for name, cov in spectra.items():
-        model = models.RegressionModel(cov, 1 / np.arange(1, p + 1))
-        ts = [t for t in np.geomspace(1, 1e4, 33) if spectral.rate(model, n, t).in_range]
-        ratios, lines = [], []
-        found = rms_errors(trial, model, n, ts, _METHODS.values())
-        for (label, method), errors in zip(_METHODS.items(), found, strict=True):
-            ratios.append(errors / [spectral.rate(model, n, t, method).value for t in ts])
-            lines.append(series(label, ts, ratios[-1]))
-        trial.at_least(f"{name}: least error / r, over methods and t", np.min(ratios), 0.35)
-        trial.at_most(f"{name}: greatest error / r", np.max(ratios), 1.4)
-        trial.panels.append(Panel(f"Spectrum {name}", "t", "true RMS error / r", lines, "x"))
-
+    coef, methods, ends = 1 / np.arange(1, p + 1), _METHODS, (0.35, 1.4)
+    tried = {name: models.RegressionModel(cov, coef) for name, cov in spectra.items()}
+    if (own := trial.population) is not None:
+        # The constants are not the talk's, so another model gets more room than was calibrated.
+        n, p, tried, ends = own.n, own.p, {"of the model": own.regression}, (0.2, 2.0)
+        methods = {name: _METHODS[name] for name in ("gradient flow", "ridge")}
+    for name, model in trial.each(tried.items()):
+        ts = [t for t in _times(model, n) if spectral.rate(model, n, t).in_range]
+        lines, found = [], risks(trial, model, n, ts, methods.values())
+        for (label, method), squares in zip(methods.items(), found, strict=True):
+            rates = np.array([spectral.rate(model, n, t, method).value for t in ts])
+            lines.append(root_mean(label, ts, squares / rates[:, None] ** 2))
+        ratios = [line.y for line in lines]
+        trial.at_least(f"spectrum {name}: least error / r", np.min(ratios), ends[0])
+        trial.at_most(f"spectrum {name}: greatest error / r", np.max(ratios), ends[1])
+        trial.panels.append(Panel(f"Spectrum {name}", "$t$", "true RMS error / $r$", lines, "x"))
+    measured = [check.measured for check in trial.checks]
+    trial.sizes = f"N = {n}, p = {p}"
+    trial.figure = f"the error is {min(measured):.2f} to {max(measured):.2f} times r"
+    trial.correction = "r needs an effective dimension of at most about N/4."
+    if own is not None:
+        return
     flat = models.RegressionModel(covariance.isotropic(10 * n), [0.0])
     outside, X = spectral.rate(flat, n, 100), flat.sample(n, trial.rng)[0]
     error = np.sqrt(spectral.SampleSpectrum(X).expected_risk(flat, [100])[0])
@@ -60,6 +81,20 @@ def _describes_the_error(trial: Trial) -> None:
         1 if outside.in_range else error / outside.value,
         0.2,
     )
+
+
+def _times(model: models.RegressionModel, n: int) -> Array:
+    """From a time at which the effective dimension is at most n / 8."""
+    return np.geomspace(1, 1e4, 33) * min(
+        1 / float(model.cov.spectrum.values[0]), n / 8 / model.cov.trace
+    )
+
+
+def _has_a_rate(population: Population, q: float) -> bool:
+    """The rate has no q, and no intercept."""
+    if not population.is_regression or population.fit_intercept:
+        return False
+    return population.regression.noise_std > 0 and population.n * population.p <= 1e7
 
 
 def _order(trial: Trial) -> None:
@@ -75,18 +110,23 @@ def _order(trial: Trial) -> None:
     for first, second, ratio in zip(_METHODS, [*_METHODS][1:], np.max(steps, axis=0), strict=False):
         trial.at_most(f"greatest r of {first} / r of {second}", ratio, 1 + 1e-12)
     lines = [series(m, ts, r / rates[-1]) for m, r in zip(_METHODS, rates, strict=True)]
-    trial.panels.append(Panel("Spectrum j^-2", "t", "r / r of ridge", lines, "x"))
+    trial.sizes, trial.figure = (
+        f"N = 10000, p = {p}",
+        f"the order holds at all {3 * ts.size} settings",
+    )
+    trial.panels.append(Panel("Spectrum $j^{-2}$", "$t$", "$r$ / $r$ of ridge", lines, "x"))
 
 
 ERROR = Claim(
     "rate",
     "trend",
-    "The error of a spectral method is r up to constants, while the effective dimension is <= N/4.",
+    "The error of a spectral method is the rate r, up to constants.",
     _describes_the_error,
+    _exponents=_has_a_rate,
 )
 ORDER = Claim(
     "rate-order",
     "inequality",
-    "At every t, r_PCR <= r_GD <= r_GF <= r_ridge, if the descent's step is at most 1 / ‖Σ‖.",
+    "At every time the rates rise from PCR through gradient descent and flow to ridge.",
     _order,
 )

@@ -13,7 +13,7 @@ _DIRECTIONS = 4
 def _measure(trial: Trial) -> None:
     X, y, head = trial.instance()
     unit = np.linalg.norm(y) / np.linalg.norm(X[:, head])
-    for q in trial.qs:
+    for q in trial.each(trial.qs):
         rerm = fsd.RERM(X, y, head, q)
         b = unit * trial.rng.standard_normal(head.size)
         loss, gradient = rerm.loss(b), rerm.loss_subgradient(b)
@@ -29,7 +29,7 @@ def _measure(trial: Trial) -> None:
 CLAIM = Claim(
     "subgradient",
     "identity",
-    "-q ‖A[r]‖_q^(q-1) X_J'λ*[r] is a subgradient of the RERM's loss.",
+    "The tail's dual solution gives a subgradient of the head's loss.",
     _measure,
     task="regression",
 )

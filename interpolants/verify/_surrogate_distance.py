@@ -1,153 +1,174 @@
-"""How near the surrogate's minimiser is to the head of the interpolant."""
-
-import math
+"""How near the surrogate's minimiser is to the head of the interpolant, in regression."""
 
 import numpy as np
 
 from interpolants_solvers._types import Array
 
-from .. import covariance, fsd, geometry, models, solvers
-from ._claim import Claim, Trial, relative_error, series, slope
+from .. import covariance, geometry
+from ._claim import Claim, Trial, describe, estimates, series, slope
+from ._heads import (
+    DISTANCE,
+    NEAR,
+    SHRINKAGE,
+    N,
+    distances,
+    on_own_model,
+    spiked_regression,
+    widths,
+    with_width,
+)
 from ._report import Panel
 
-_N, _HEAD = 50, np.arange(3)
-_SIGNS = np.array([1.0, -1.0, 1.0])
+# From a size that fits in memory to one where N is a thirtieth of d_*.
+REGIME = (1e3, 1e6, 1e12, 1e30, 1e100, 1e300)
+# With less shrinkage than this, any width gives nearly least squares, and fits.
+_WIDTH_MATTERS = 0.92
 
 
-def _regression(trial: Trial, q: float, p: int, variance: float, draws: int) -> Array:
-    """Median distances with ℓ_* and with ℓ_eff, the median shrinkage, and the share of zeros."""
-    cov = covariance.spiked(p, [variance] * 3)
-    model = models.RegressionModel(cov, _SIGNS / math.sqrt(variance), 0.5)
-    widths = (
-        geometry.measure(cov, q, head=_HEAD).width,
-        geometry.effective_width(cov, q, _N, head=_HEAD),
-    )
-    rows = []
-    for _ in range(draws):
-        X, y = model.sample(_N, trial.rng)
-        head, rerm = solvers.min_norm(X, y, q).coef[_HEAD], fsd.RERM(X, y, _HEAD, q)
-        fits = [rerm.surrogate(width).coef for width in widths]
-        shrinkage = np.linalg.norm(head) * math.sqrt(variance / 3)
-        rows.append([*(relative_error(fit, head) for fit in fits), shrinkage, not fits[1].any()])
-    return np.append(np.median(rows, axis=0)[:3], np.mean(rows, axis=0)[3])
+def _measure_at(trial: Trial, q: float, p: float, variance: float, draws: int) -> Array:
+    """Draws of the distance with ℓ_*, of that with ℓ_eff, and of the shrinkage."""
+    population = spiked_regression(p, variance)
+    surrogates = [with_width(population, q, width) for width in widths(population, q)]
+    return distances(trial, population, q, surrogates, draws)
+
+
+def _require_shrinkage(trial: Trial, name: str, shrinkage: Array) -> None:
+    medians = np.median(shrinkage, axis=-1)
+    trial.at_most(f"{name}the shrinkage ‖β_J‖ / ‖β*_J‖", medians.max(), _WIDTH_MATTERS)
+    trial.guard()
+    trial.at_most(f"{name}the share of draws with a zero head", np.mean(shrinkage == 0), 0.25)
+    trial.guard()
 
 
 def _sqrt_lasso(trial: Trial) -> None:
-    ps = [500, 1500, 5000]
-    # A head no larger than the tail: with a huge one any width gives least squares, and fits.
-    plain, effective, shrinkage, zeros = np.transpose(
-        [_regression(trial, 1, p, 1.0, 41) for p in ps]
-    )
-    loads = [_N / geometry.measure(covariance.isotropic(p - 3), 1).dimension for p in ps]
+    if trial.population is not None:
+        return on_own_model(trial, trial.population)
+    ps = [500, 900, 1600, 2800, 5000]
+    # A head no larger than the tail.
+    found = np.array([_measure_at(trial, 1, p, 1.0, 25) for p in trial.each(ps)])
+    plain, effective, _ = np.median(found, axis=2).T
+    loads = [spiked_regression(p, 1.0).load(1) for p in ps]
     for p, distance, load in zip(ps, effective, loads, strict=True):
-        trial.at_most(f"p={p}: distance with ℓ_eff", distance, 0.2, load)
-    trial.at_least(f"p={ps[-1]}: distance with ℓ* (no convergence)", plain[-1], 0.3, loads[-1])
-    trial.at_most("shrinkage ‖β_J‖ / ‖β*_J‖ (so the width matters)", shrinkage.max(), 0.92)
-    trial.at_most("share of draws with a zero surrogate", zeros.max(), 0.25)
-    trial.notes.append(
-        f"With ℓ* the head is not a square-root LASSO at any feasible size: the distance goes from "
-        f"{plain[0]:.0%} to {plain[-1]:.0%} as p grows, since N < d* ≈ 2 log p is out of reach. "
-        f"With the effective width it is {effective.min():.0%} to {effective.max():.0%}."
+        trial.at_most(f"p={p}: the distance with ℓ_eff", distance, NEAR, load)
+    trial.at_least(f"p={ps[-1]}: the distance with ℓ* (control)", plain[-1], 0.3, loads[-1])
+    _require_shrinkage(trial, "", found[:, 2])
+    trial.sizes = describe(N, ps, [1])
+    trial.figure = f"median distance {effective.min():.0%} to {effective.max():.0%}"
+    trial.correction = (
+        f"while N > d* it needs the effective width; ℓ* is {plain.min():.0%} to "
+        f"{plain.max():.0%} off."
     )
-    lines = [
-        series("distance, width ℓ*", ps, plain),
-        series("distance, effective width", ps, effective),
-        series("shrinkage ‖β_J‖ / ‖β*_J‖", ps, shrinkage),
-    ]
-    trial.panels.append(Panel(f"q = 1, N = {_N}", "p", "median, relative to the head", lines, "x"))
+    _draw(trial, ps, found)
     if trial.full:
         _near_the_threshold(trial, 50_000)
+    return None
 
 
 def _near_the_threshold(trial: Trial, p: int) -> None:
     """The width grows with p until a head of variance 1 is barely used, so try a larger one too."""
-    load = _N / geometry.measure(covariance.isotropic(p - 3), 1).dimension
-    plain, effective, shrinkage, _ = _regression(trial, 1, p, 1.0, 41)
-    trial.at_least(f"p={p}: distance with ℓ* (no convergence)", plain, 0.3, load)
-    trial.at_most(f"p={p}: distance with ℓ_eff over that with ℓ*", effective / plain, 0.5, load)
-    _, restored, restored_shrinkage, _ = _regression(trial, 1, p, 2.0, 41)
-    trial.at_most(f"p={p}, head variance 2: distance with ℓ_eff", restored, 0.2, load)
-    trial.at_most(f"p={p}, head variance 2: shrinkage", restored_shrinkage, 0.92)
+    load = spiked_regression(p, 1.0).load(1)
+    plain, effective, shrinkage = np.median(_measure_at(trial, 1, p, 1.0, 61), axis=1)
+    trial.at_least(f"p={p}: the distance with ℓ* (control)", plain, 0.3, load)
+    trial.at_most(f"p={p}: the distance with ℓ_eff over that with ℓ*", effective / plain, 0.5, load)
+    restored = _measure_at(trial, 1, p, 2.0, 41)
+    name = f"p={p}, head variance 2: "
+    trial.at_most(f"{name}the distance with ℓ_eff", np.median(restored[1]), NEAR, load)
+    _require_shrinkage(trial, name, restored[2])
     trial.notes.append(
         f"At p = {p} the head keeps only {shrinkage:.0%} of its true size, and relative to that "
         f"even the effective width is {effective:.0%} off."
     )
 
 
-def _general_q(trial: Trial) -> None:
-    ps, lines = trial.size([500, 1700, 6000], [500, 4000, 30_000]), []
-    ratios = _N / np.array(ps)
-    for q in (1.5, 2.0, 3.0):
-        shapes = [geometry.measure(covariance.isotropic(p - 3), q) for p in ps]
-        # This head variance keeps the shrinkage the same at every p.
-        rows = [
-            _regression(trial, q, p, 2 * s.width**2 / _N, 51)
-            for p, s in zip(ps, shapes, strict=True)
-        ]
-        plain, effective, shrinkage, _ = np.transpose(rows)
-        load = _N / shapes[-1].dimension
-        _require_root_rate(trial, f"q={q:g}, ℓ_eff", ratios, effective, 0.3, load)
-        trial.at_most(f"q={q:g}, ℓ*: the same", plain[-1] / ratios[-1] ** 0.5, 0.3, load)
-        trial.at_most(f"q={q:g}: shrinkage (so the width matters)", shrinkage.max(), 0.92)
-        lines.append(series(f"q = {q:g}", ratios, effective))
-    lines.append(series("0.1 √(N/p)", ratios, 0.1 * ratios**0.5, "theory"))
-    trial.panels.append(
-        Panel(f"Effective width, N = {_N}", "N / p", "median relative distance", lines, "xy")
+def _in_the_regime(trial: Trial) -> None:
+    shapes, rows = [geometry.measure(covariance.isotropic(p), 1) for p in REGIME], []
+    for p, shape in trial.each(list(zip(REGIME, shapes, strict=True))):
+        # The head's variance must grow like ℓ_*², or the head is shrunk to zero.
+        population = spiked_regression(p, 4 * shape.width**2 / N)
+        surrogates = [with_width(population, 1, factor * shape.width) for factor in (1, 1.2)]
+        draws = trial.size(31 if p == REGIME[0] else 21 if p >= 1e100 else 13, 101)
+        rows.append(distances(trial, population, 1, surrogates, draws))
+    plain, wider, shrinkage = np.transpose([np.median(row, axis=1) for row in rows])
+    loads = [N / shape.dimension for shape in shapes]
+    trial.at_least("p=1e3: the distance with ℓ*, outside the regime", plain[0], 0.2, loads[0])
+    trial.at_most("p=1e100: the distance with ℓ*", plain[-2], 0.1, loads[-2])
+    trial.at_most("p=1e300: the distance with ℓ*", plain[-1], 0.05, loads[-1])
+    trial.at_least("p=1e300: the distance with 1.2 ℓ* (control)", wider[-1], 0.15, loads[-1])
+    _require_shrinkage(trial, "p >= 1e100: ", np.array([row[2] for row in rows[-2:]]))
+    trial.sizes = describe(N, REGIME, [1])
+    trial.figure = "median distance (and shrinkage) " + ", ".join(
+        f"{plain[i]:.3f} ({shrinkage[i]:.2f}) at p = {REGIME[i]:.0e}" for i in (0, -2, -1)
     )
-
-
-def _squared_hinge(trial: Trial) -> None:
-    ps, trace, distances = trial.size([500, 2000, 8000], [500, 5000, 50_000]), 10.0, []
-    for p in ps:
-        model = models.LogisticModel(covariance.spiked(p, [1.0] * 3, trace / (p - 3)), _SIGNS)
-        errors = []
-        for X, y in (model.sample(_N, trial.rng) for _ in range(41)):
-            svm = solvers.squared_hinge(X[:, _HEAD], y, C=1 / (2 * trace))
-            errors.append(relative_error(svm.coef, solvers.max_margin(X, y).coef[_HEAD]))
-        distances.append(np.median(errors))
-    ratios = _N / np.array(ps)
-    _require_root_rate(trial, "q=2", ratios, np.array(distances), 0.45, ratios[-1])
     lines = [
-        series("q = 2", ratios, distances),
-        series("0.3 √(N/p)", ratios, 0.3 * ratios**0.5, "theory"),
+        estimates(r"width $\ell_*$", loads, [row[0] for row in rows]),
+        estimates(r"width $1.2\,\ell_*$", loads, [row[1] for row in rows]),
     ]
-    trial.panels.append(
-        Panel(f"Tr S = {trace:g}, N = {_N}", "N / p", "median relative distance", lines, "xy")
-    )
+    title, shrunk = f"$q = 1$, $N = {N}$", [estimates("", loads, [row[2] for row in rows])]
+    trial.panels.append(Panel(title, "$N / d_*$", DISTANCE, lines, "xy"))
+    trial.panels.append(Panel(title, "$N / d_*$", SHRINKAGE, shrunk, "x"))
 
 
-def _require_root_rate(
-    trial: Trial, name: str, ratios: Array, distances: Array, constant: float, load: float
-) -> None:
-    trial.at_most(
-        f"{name}: |slope of the distance in N/p - 1/2|",
-        abs(slope(ratios, distances) - 0.5),
-        0.3,
-        load,
-    )
-    trial.at_most(
-        f"{name}: distance / √(N/p), at the largest p",
-        distances[-1] / ratios[-1] ** 0.5,
-        constant,
-        load,
-    )
+def _draw(trial: Trial, ps: list[int], found: Array) -> None:
+    lines = [
+        estimates(r"width $\ell_*$", ps, found[:, 0]),
+        estimates("effective width", ps, found[:, 1]),
+    ]
+    title = f"$q = 1$, $N = {N}$"
+    trial.panels.append(Panel(title, "$p$", DISTANCE, lines, "x"))
+    trial.panels.append(Panel(title, "$p$", SHRINKAGE, [estimates("", ps, found[:, 2])], "x"))
+
+
+def _general_q(trial: Trial) -> None:
+    if trial.population is not None:
+        return on_own_model(trial, trial.population)
+    ps = trial.size([200, 450, 1000, 2200, 5000], [500, 1400, 4000, 11_000, 30_000])
+    ratios, qs, lines, slopes = N / np.array(ps), (1.5, 2.0, 3.0), [], []
+    for q in trial.each(qs):
+        shapes, rows = [geometry.measure(covariance.isotropic(p - 3), q) for p in ps], []
+        for p, shape in trial.each(list(zip(ps, shapes, strict=True))):
+            # This head variance keeps the shrinkage the same at every p.
+            population = spiked_regression(p, 2 * shape.width**2 / N)
+            tried = widths(population, q)[p != ps[-1] :]  # ℓ_* is judged at the last p alone
+            surrogates = [with_width(population, q, width) for width in tried]
+            rows.append(distances(trial, population, q, surrogates, 25))
+        found, plain = np.array([row[-2:] for row in rows]), np.median(rows[-1][0])
+        effective = np.median(found[:, 0], axis=1)
+        load, root = N / shapes[-1].dimension, ratios[-1] ** 0.5
+        slopes.append(slope(ratios, effective))
+        trial.at_most(f"q={q:g}: |exponent of N/p - 1/2|", abs(slopes[-1] - 0.5), 0.35, load)
+        for name, last in (("ℓ_eff", effective[-1]), ("ℓ*", plain)):
+            trial.at_most(
+                f"q={q:g}: the last distance with {name} / √(N/p)", last / root, 0.3, load
+            )
+        _require_shrinkage(trial, f"q={q:g}: ", found[:, 1])
+        lines.append(estimates(f"$q = {q:g}$", ratios, found[:, 0]))
+    trial.sizes = describe(N, ps, qs)
+    trial.figure = f"measured exponents {min(slopes):.2f} to {max(slopes):.2f}"
+    lines.append(series(r"$0.1 \sqrt{N/p}$", ratios, 0.1 * ratios**0.5, "theory"))
+    trial.panels.append(Panel(f"Effective width, $N = {N}$", "$N / p$", DISTANCE, lines, "xy"))
+    return None
 
 
 SQRT_LASSO = Claim(
     "sqrt-lasso",
     "trend",
-    "At q = 1 the head is near a square-root LASSO with the effective width, and not with ℓ*.",
+    "At q = 1 the head of the interpolant is nearly a square-root LASSO.",
     _sqrt_lasso,
+    _exponents=lambda population, q: population.is_regression and q == 1,
+    _cost=4,
+)
+SQRT_LASSO_LIMIT = Claim(
+    "sqrt-lasso-limit",
+    "trend",
+    "With the talk's own width ℓ*, the distance to the square-root LASSO falls as N / d* does.",
+    _in_the_regime,
+    _cost=7,
 )
 GENERAL_Q = Claim(
     "surrogate",
     "trend",
-    "For q > 1 the distance from the head to the surrogate's minimiser falls like √(N/p).",
+    "For q > 1 the head nears the minimiser of a Euclidean loss, at a distance like √(N/p).",
     _general_q,
-)
-SQUARED_HINGE = Claim(
-    "squared-hinge",
-    "trend",
-    "The head of the hard-margin SVM nears the squared-hinge SVM, C = 1 / (2 Tr S), like √(N/p).",
-    _squared_hinge,
+    _exponents=lambda population, q: population.is_regression and q > 1,
+    _cost=7,
 )

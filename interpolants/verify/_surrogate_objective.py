@@ -13,7 +13,7 @@ from ._report import Panel
 
 def _measure(trial: Trial) -> None:
     data, rows = trial.instance(), []
-    for q in trial.qs:
+    for q in trial.each(trial.qs):
         rerm = fsd.RERM(*data, q)
         found = geometry.sandwich(data.X_tail, q, trial.rng, starts=1)
         (low, high), width = found.certified, math.sqrt(math.prod(found.attained))
@@ -49,17 +49,18 @@ def _measure(trial: Trial) -> None:
             1 + ROUNDING,
         )
         rows.append([F[1] / F[0], kappa, most / least])
-    names = ("measured", "bound κ", "bound from certified m and M")
+    names = ("measured", r"bound $\kappa$", "bound from certified $m$ and $M$")
     x = 1 / np.array(trial.qs)
     lines = [series(name, x, y) for name, y in zip(names, np.transpose(rows), strict=True)]
-    ylabel = "(F(surrogate's head) / min F)^(1/q)"
-    trial.panels.append(Panel("What the surrogate's head costs", "1 / q", ylabel, lines, "y"))
+    trial.figure = f"the surrogate's head costs at most {max(row[0] for row in rows) - 1:.1%} more"
+    ylabel = r"$(F(\mathrm{surrogate}) / \min F)^{1/q}$"
+    trial.panels.append(Panel("What the surrogate's head costs", "$1 / q$", ylabel, lines, "y"))
 
 
 CLAIM = Claim(
     "surrogate-objective",
     "inequality",
-    "F / G lies in [min(1, L/M), max(1, L/m)]^q, so their minimisers nearly swap.",
+    "The head's objective and its Euclidean surrogate differ by no more than the sandwich allows.",
     _measure,
     task="regression",
 )

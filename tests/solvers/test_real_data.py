@@ -8,6 +8,7 @@ import pytest
 from sklearn.preprocessing import StandardScaler
 
 import interpolants as ip
+from interpolants import fsd
 
 
 def load(name):
@@ -55,3 +56,8 @@ def test_centring_beforehand_equals_fitting_an_intercept(name, q, standardise):
     right = ip.min_norm(X / (X.std(axis=0) if standardise else 1), y, q, fit_intercept=True)
     assert (fit.converged, fit.rank) == (True, len(y) - 1)
     assert np.linalg.norm(fit.coef - right.coef) < 1e-5 * np.linalg.norm(right.coef)
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+def test_the_tail_of_gasoline_is_not_euclidean(q):
+    assert not fsd.explain(*load("gasoline"), q, fit_intercept=True).tail_is_euclidean

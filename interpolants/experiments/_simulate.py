@@ -1,0 +1,221 @@
+"""One draw from a model, fitted; at q = 1 and 2, exactly in law at any p."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import Solution
+from interpolants_solvers import _validation as check
+from interpolants_solvers._memory import fits_in_memory
+from interpolants_solvers._system import Options, warn_unless_converged
+from interpolants_solvers._types import Array, Indices
+
+from .. import _lazy, fsd
+from .._forgiving import ForgivingProblem
+from .._head import as_indices
+from .._random import RandomLike, as_generator
+from ..models import ClassificationModel, FeatureGroups, RegressionModel, Risk
+
+Model: TypeAlias = RegressionModel | ClassificationModel
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Draw:
+    """Data from a model, their min-ℓq fit, and its risk in the population.
+
+    Attributes
+    ----------
+    X : ndarray of shape (N, columns)
+        The columns that were drawn, the model's leading ones first. After them, in a lazy draw,
+        come those of the large groups that decide the fit: at q = 2, N stand-ins a group.
+    y : ndarray of shape (N,)
+    solution : Solution
+        With a coefficient for each column of X. Its certificate is that of the whole problem.
+    exact_fit : bool
+        False if nothing interpolates or separates, and the fit minimises the squared (hinge) loss.
+    risk, excess_risk : Risk
+    terms : fsd.RegressionTerms or fsd.ClassificationTerms
+        The excess risk, split between head and tail.
+    head : ndarray of int
+        Where the head's columns stand in X.
+    model : RegressionModel or ClassificationModel
+        The population, restricted to the columns of X.
+    lazy : bool
+    """
+
+    X: Array
+    y: Array
+    solution: Solution
+    exact_fit: bool
+    risk: Risk
+    excess_risk: Risk
+    terms: fsd.RegressionTerms | fsd.ClassificationTerms
+    head: Indices
+    model: Model
+    lazy: bool
+
+    def __repr__(self) -> str:
+        return f"Draw(shape={self.X.shape}, lazy={self.lazy}, excess_risk={self.excess_risk:.4g})"
+
+
+def simulate(
+    model: Model,
+    n: int,
+    q: float,
+    rng: RandomLike = 0,
+    lazy: bool | None = None,
+    *,
+    fit_intercept: bool = False,
+    head: ArrayLike | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+) -> Draw:
+    """argmin ‖b‖_q over the exact fits of n rows drawn from a model, with its population risk.
+
+    A lazy draw never forms the large groups of columns, and costs a few small solves whatever
+    p is. At q = 2 its law is exact. At q = 1 a large group has a Poisson number of columns
+    with the given mean, which changes the law by about 5 n over that mean.
+
+    Parameters
+    ----------
+    model : RegressionModel or ClassificationModel
+    n : int
+    q : float in [1, inf]
+    rng : int or Generator
+    lazy : bool, optional
+        By default, only where X would not fit in memory. It needs q = 1 or 2, a Gaussian
+        design, a diagonal covariance and, at q = 1, no signal in a group too large to draw.
+    fit_intercept : bool
+    head : array-like, optional
+        For `terms`. By default the features with signal, if there are at most n; else none.
+    solver, tol
+        As in `interpolants.min_norm`.
+
+    Returns
+    -------
+    Draw
+
+    Examples
+    --------
+    >>> from interpolants import covariance, models
+    >>> model = models.RegressionModel(covariance.spiked(1e300, [1e4]), [0.01])
+    >>> simulate(model, n=30, q=1).solution.converged
+    True
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a RegressionModel or a ClassificationModel; got {model!r}.")
+    n, q, options = check.as_count(n, "n"), check.as_exponent(q), Options(solver, tol)
+    fit_intercept = check.as_flag(fit_intercept, "fit_intercept")
+    lazy = needs_lazy(model, n) if lazy is None else check.as_flag(lazy, "lazy")
+    indices = _with_signal(model, n) if head is None else as_indices(head, model.cov.dim)
+    draw = fitted_draw(model, n, q, as_generator(rng), lazy, indices, fit_intercept, options)
+    warn_unless_converged(draw.solution, tol)
+    return draw
+
+
+def needs_lazy(model: Model, n: int) -> bool:
+    return not fits_in_memory(n, model.cov.dim, 2)
+
+
+def require_lazy(model: Model, n: int, q: float) -> None:
+    """Raise unless a lazy draw would be exact."""
+    _lazy.require_exact_shortcut(q, model.cov.is_diagonal)
+    if model.design != "gaussian":
+        raise ValueError(f"A lazy draw needs a Gaussian design, and this one is {model.design!r}.")
+    if not type(model).sample.__module__.startswith("interpolants."):
+        raise ValueError(f"A lazy draw cannot follow {type(model).__name__}'s own `sample`.")
+    counts, _, signals = model.groups
+    if q == 1 and not fits_in_memory(n, total := counts[signals != 0].sum(), 4):
+        raise ValueError(
+            f"At q = 1 each feature with signal must be drawn, and {total:.3g} of them do not "
+            "fit in memory. Put the signal on fewer features, or use q = 2."
+        )
+
+
+def fitted_draw(
+    model: Model,
+    n: int,
+    q: float,
+    rng: np.random.Generator,
+    lazy: bool,
+    head: Indices,
+    fit_intercept: bool,
+    options: Options,
+) -> Draw:
+    labelled, fit, exact = isinstance(model, ClassificationModel), None, True
+    if not lazy:
+        X, y = model.sample(n, rng)
+    else:
+        require_lazy(model, n, q)
+        variances, signals, head, large = _partition(model.groups, head, n, q)
+        X, y = model._with_features(variances, signals).sample(n, rng)
+        if q == 1 and large[0].size:
+            rest = _lazy.LazyColumns(*large, n, rng)
+            fit = rest.solve(X, y, labelled=labelled, options=options, fit_intercept=fit_intercept)
+            columns, more = rest.columns, rest.variances
+        else:
+            columns, more = _lazy.gram_columns(*large, n, rng)
+        X = np.hstack([X, columns])
+        model = model._with_features(np.append(variances, more), np.append(signals, 0 * more))
+    if fit is None:
+        problem = ForgivingProblem(
+            X, y, labelled=labelled, fit_intercept=fit_intercept, strict=False
+        )
+        fit, exact = problem.solve(q, options), problem.exact
+    risk, excess, terms = population_measures(model, head, fit, int(rng.integers(2**63)))
+    assert terms is not None
+    return Draw(X, y, fit, exact, risk, excess, terms, head, model, lazy)
+
+
+def population_measures(
+    model: Model, head: Indices | None, fit: Solution, seed: int
+) -> tuple[Risk, Risk, fsd.RegressionTerms | fsd.ClassificationTerms | None]:
+    """The risk, the excess risk and, given a head, its terms. `seed` is for Monte Carlo risks."""
+    coef, intercept = fit.coef, fit.intercept
+    if isinstance(model, RegressionModel):
+        split = None if head is None else fsd.decompose_risk(model, coef, head, intercept)
+        return model.risk(coef, intercept), model.excess_risk(coef, intercept), split
+    terms = None
+    if head is not None:
+        terms = fsd.decompose_classification_risk(model, coef, head, intercept, rng=seed)
+    risk, excess = (f(coef, intercept, rng=seed) for f in (model.risk, model.excess_risk))
+    return risk, excess, terms
+
+
+def _with_signal(model: Model, n: int) -> Indices:
+    counts, _, signals = model.groups
+    starts, present = np.cumsum(counts) - counts, signals != 0
+    if counts[present].sum() > n or (starts[present] > 2**62).any():
+        return np.arange(0)
+    runs = [start + np.arange(k) for start, k in zip(starts[present], counts[present], strict=True)]
+    return np.concatenate([np.arange(0), *runs])
+
+
+def _partition(
+    groups: FeatureGroups, head: Indices, n: int, q: float
+) -> tuple[Array, Array, Indices, tuple[Array, Array]]:
+    """The variances and signals of the columns to draw in the usual way, in the model's order;
+    the head's places among them; and the counts and variances of the large groups."""
+    signals: list[float] = []
+    places: dict[int, int] = {}
+    variances, large, start = [], [], 0
+    singled_out = sorted({0, *head.tolist()})  # y needs at least one column
+    for count, variance, signal in zip(groups.counts.tolist(), *groups[1:], strict=True):
+        own = [j for j in singled_out if start <= j < start + count]
+        rest, is_whole = count - len(own), _lazy.is_small(count - len(own), n, q)
+        if is_whole or (q == 1 and signal):
+            places |= {j: len(signals) + j - start for j in own}
+            added = [signal] * count
+        else:
+            places |= {j: len(signals) + i for i, j in enumerate(own)}
+            # At q = 2 a rotation gathers the group's signal on one column.
+            added = [signal] * len(own) + [signal * rest**0.5] * bool(signal)
+            large += [(rest - bool(signal), variance)] * bool(variance)
+        signals += added
+        variances += [variance] * len(added)
+        start += count
+    counts, large_variances = np.array(large, dtype=float).reshape(-1, 2).T
+    positions = np.array([places[j] for j in head.tolist()], dtype=np.intp)
+    return np.array(variances), np.array(signals), positions, (counts, large_variances)

@@ -1,0 +1,137 @@
+"""The effective surrogate for margins, in which the tail also blurs the hinge.
+
+For shortfalls μ, a blur r and a standard normal Z, put
+
+    e_i = E (μ_i - r Z)₊,    support = Σ Φ(μ_i / r),    Q = Σ μ_i e_i.
+
+The blur solves r² = T Q / support, and then ‖ℬ[μ]‖_q ≈ √Q / ℓ, where ℓ and T are the tail's
+effective width and energy at `support` rows. The gradient of that norm in μ is e / (ℓ √Q).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq, minimize
+from scipy.special import ndtr
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers import surrogate
+from interpolants_solvers._design import dense
+from interpolants_solvers._norms import lq_norm, unit_power
+from interpolants_solvers._types import Array, MatrixLike
+
+from ..covariance import CovarianceLike
+from ..geometry._effective import absorption_curve
+from ..geometry._measure import as_tail
+from ._bregman import finite_exponent
+
+# A blur this far below the largest shortfall leaves the plain hinge.
+_NO_BLUR = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class BlurredFit:
+    """The head that the blurred hinge predicts for the hard margin.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (k,)
+    intercept : float
+    value : float
+        The predicted ‖β‖_q of the whole fit.
+    support : float
+        The predicted number of support vectors.
+    tail_energy : float
+        r², the predicted ‖S^(1/2) β_Jc‖₂².
+    """
+
+    coef: Array
+    intercept: float
+    value: float
+    support: float
+    tail_energy: float
+
+
+class BlurredHinge:
+    """‖ℬ[μ]‖_q ≈ √(Σ μ_i E (μ_i - r Z)₊) / ℓ_eff,  for a Gaussian tail independent of μ.
+
+    The blur r is the tail's own noise on each margin. It tends to 0 with N / d_*, which leaves
+    the talk's ‖μ₊‖₂ / ℓ_*. This is a heuristic, asymptotic in n. Call it on μ for the norm.
+
+    Parameters
+    ----------
+    cov : array-like or Covariance
+        Diagonal, unless q = 2.
+    q : float in [1, inf)
+    n : int
+        The number of rows, below the rank of the tail.
+    head : array-like, optional
+        If given, the tail is the rest of `cov`; otherwise all of it.
+    """
+
+    def __init__(
+        self, cov: CovarianceLike, q: float, n: int, *, head: ArrayLike | None = None
+    ) -> None:
+        self.q, self.n = finite_exponent(q), check.as_count(n, "n")
+        self._absorption = absorption_curve(as_tail(cov, head), self.q, self.n)
+
+    def __call__(self, mu: ArrayLike) -> float:
+        return _blur(check.as_vector(mu, "mu", self.n, "row"), self._absorption)[0]
+
+    def fit(self, X_head: MatrixLike, y: ArrayLike, *, fit_intercept: bool = False) -> BlurredFit:
+        """argmin over b of  ‖ℬ[1 - y * X_head b]‖_q^q + ‖b‖_q^q,  with the blurred norm."""
+        X, labels, q = dense(check.as_matrix(X_head, "X_head")), check.as_labels(y, self.n), self.q
+        width, k = self._absorption(self.n)[0], X.shape[1]
+        plain = surrogate(X, labels, q, width, hinge=True, fit_intercept=fit_intercept)
+        # The variables are the two signed parts of b, in units that move the margins by about 1.
+        sizes = np.sqrt(np.mean(X**2, axis=0))
+        units = 1 / np.where(sizes > 0, sizes, 1.0)
+        rows = labels[:, None] * np.hstack([X * units, -X * units, np.ones((self.n, 1))])
+
+        def objective(x: Array) -> tuple[float, Array]:
+            loss, slope, *_ = _blur(1 - rows @ x, self._absorption)
+            terms = np.append((x[:k] + x[k:-1]) * units, loss)
+            norm = lq_norm(terms, q)
+            shares = unit_power(terms / (norm or 1.0), q - 1)
+            gradient = np.append(np.tile(shares[:-1] * units, 2), 0.0) - shares[-1] * slope @ rows
+            return norm / (plain.value or 1.0), gradient / (plain.value or 1.0)
+
+        start = np.maximum(np.append(plain.coef / units, -plain.coef / units), 0.0)
+        x = minimize(
+            objective,
+            np.append(start, plain.intercept),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(0, None)] * 2 * k + [(None, None) if fit_intercept else (0, 0)],
+            options={"ftol": 1e-12, "gtol": 1e-7},
+        ).x
+        coef = (x[:k] - x[k:-1]) * units
+        loss, _, support, blur = _blur(1 - rows @ x, self._absorption)
+        return BlurredFit(coef, float(x[-1]), lq_norm(np.append(coef, loss), q), support, blur**2)
+
+
+def _blur(
+    mu: Array, absorption: Callable[[float], tuple[float, float]]
+) -> tuple[float, Array, float, float]:
+    """The norm, its gradient, the support and the blur."""
+    if not (top := float(mu.max())) > 0:
+        return 0.0, np.zeros_like(mu), 0.0, 0.0
+
+    def at(blur: float) -> tuple[Array, float]:
+        ratio = np.clip(mu / blur, -40, 40)
+        inside = ndtr(ratio)
+        return mu * inside + blur * np.exp(-(ratio**2) / 2) / math.sqrt(2 * math.pi), inside.sum()
+
+    def excess(log_blur: float) -> float:
+        blur = top * math.exp(log_blur)
+        means, support = at(blur)
+        return blur**2 * support - absorption(support)[1] * float(mu @ means)
+
+    low, high = math.log(_NO_BLUR), -math.log(_NO_BLUR)
+    blur = top * math.exp(brentq(excess, low, high) if excess(low) < 0 else low)
+    means, support = at(blur)
+    root, width = math.sqrt(max(float(mu @ means), 1e-300)), absorption(support)[0]
+    return root / width, means / (width * root), float(support), blur

@@ -1,0 +1,167 @@
+"""What drives the head's error: the multiplier process, and a bound that holds for every draw.
+
+Throughout, ζ = y - X_J β*_J is what the true head leaves, and λ is the dual of 𝒜[ζ].
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import gammainc, gammaincinv
+
+from interpolants_solvers import Solution, min_norm
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._norms import lq_norm, signed_power
+from interpolants_solvers._types import Array, MatrixLike
+
+from .. import geometry
+from .._head import as_head
+from ..covariance import NEGLIGIBLE_EIGENVALUE
+from ..geometry._effective import absorption
+from ..models import RegressionModel
+from ._bregman import finite_exponent
+from ._conditions import tail_signal
+
+# So many quantiles of χ_N stand in for its law.
+_QUANTILES = 2000
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """The predicted law of W, and the radius that it sets.
+
+    Attributes
+    ----------
+    mean, quantile : float
+        Of W. It passes `quantile` with probability `failure`.
+    radius : float
+        r_M, on the scale of ‖Σ_J^(1/2) (β_J - β*_J)‖₂.
+    """
+
+    mean: float
+    quantile: float
+    radius: float
+
+
+def multiplier_process(
+    model: RegressionModel, X: MatrixLike, y: ArrayLike, head: ArrayLike, q: float
+) -> float:
+    """W = q ‖𝒜[ζ]‖_q^(q-1) ‖Σ_J^(-1/2) X_J'λ‖₂,  on one draw X, y from the model.
+
+    The talk's multiplier process, over the heads within r of β*_J in L², is r W.
+    """
+    draw = _Draw(model, X, y, head, q := finite_exponent(q))
+    return (
+        q * math.pow(draw.absorbed.value, q - 1) * lq_norm(draw.absorbed.dual @ draw.white_head, 2)
+    )
+
+
+def predict_multiplier(
+    model: RegressionModel,
+    n: int,
+    q: float,
+    head: ArrayLike,
+    *,
+    failure: float = 0.1,
+    constant: float = 1.0,
+) -> Multiplier:
+    """W ≈ q (σ χ_N / ℓ_eff)^(q-1) √(1 + T) χ_k / ℓ_eff,  and r_M from its upper quantile.
+
+    r_M is the least r with  r W <= □ r^max(q, 2),  for □ = 4 c N^(q/2) / ℓ_*^q, times σ^(q-2)
+    if q < 2. So it scales as σ (k/N)^(1/(2(q-1))) for q >= 2, and as σ √(k/N) below. This is a
+    heuristic for Gaussian designs and noise, in which the tail's signal counts as noise.
+
+    Parameters
+    ----------
+    model : RegressionModel
+    n : int
+    q : float in [1, inf)
+    head : array-like
+    failure : float in (0, 1)
+    constant : float
+        The talk's unspecified c.
+    """
+    _require_regression(model)
+    q, n, indices = finite_exponent(q), check.as_count(n, "n"), as_head(head, model.cov.dim)
+    if not 0 < check.as_number(failure, "failure") < 1:
+        raise ValueError(f"failure is a probability in (0, 1); got {failure}.")
+    k, tail = indices.size, model.cov.tail(indices)
+    sigma = math.sqrt(model.noise_std**2 + tail_signal(model, indices))
+    width, energy = absorption(tail, q, n, 0)
+    # W is `unit` times this variable, which is near √(k / N) at any scale.
+    levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    spreads = (2 * gammaincinv(n / 2, levels) / n) ** ((q - 1) / 2) * math.sqrt((1 + energy) / n)
+    mean = spreads.mean() * math.sqrt(2) * math.exp(math.lgamma((k + 1) / 2) - math.lgamma(k / 2))
+    quantile = brentq(
+        lambda w: gammainc(k / 2, (w / spreads) ** 2 / 2).mean() - (1 - failure),
+        0.0,
+        spreads.max() * (math.sqrt(k) + 40),
+    )
+    unit = q * sigma ** (q - 1) * (math.sqrt(n) / width) ** q
+    box = (
+        4 * check.as_positive(constant, "constant") * (width / geometry.measure(tail, q).width) ** q
+    )
+    radius = sigma * (q * quantile / box) ** (1 / (max(q, 2) - 1))
+    return Multiplier(float(unit * mean), unit * quantile, radius)
+
+
+def head_error_bound(
+    model: RegressionModel, X: MatrixLike, y: ArrayLike, head: ArrayLike, q: float
+) -> float:
+    """A bound on ‖Σ_J^(1/2) (β_J - β*_J)‖₂ that holds for every X and y, for 1 < q < inf.
+
+        (2^(q-2) Γ / K)^(1/(q-1))                                        for q >= 2,
+        (‖𝒜[ζ]‖_q^q + ‖β*_J‖_q^q)^(2/q-1) Γ / ((q - 1) K^(2/q))          for q <= 2,
+
+    with Γ = ‖Σ_J^(-1/2) (‖𝒜[ζ]‖_q^(q-1) X_J'λ - sign(β*_J) |β*_J|^(q-1))‖₂, the RERM's gradient
+    at β*_J, and its curvature K = (s / M)^q + ‖Σ_J^(1/2)‖_(q→2)^(-q). Here s is the least singular
+    value of X_J Σ_J^(-1/2), and M bounds ‖X_tail'λ‖_q' over the unit λ in the range of X_J.
+
+    β is the min-ℓq interpolant with no intercept. The bound is typically 1.3 times the error at
+    q = 2, and 3 to 6 times at q = 1.5 and 3.
+    """
+    if (q := finite_exponent(q)) == 1:
+        raise ValueError("The bound needs q > 1: at q = 1 the norm has no curvature.")
+    draw = _Draw(model, X, y, head, q)
+    truth, absorbed = draw.truth, draw.absorbed
+    basis, values, _ = np.linalg.svd(draw.white_head, full_matrices=False)
+    least = values[-1] if values.size == truth.size else 0.0
+    high = geometry.sandwich(basis.T @ draw.X_tail, q, starts=0).certified[1]
+    radius = geometry.measure(draw.cov_head, q).radius_bounds[1]
+    stiffness = lq_norm(np.array([least / high, 1 / radius]), q)  # K^(1/q)
+    # In units of this norm, no q-th power can overflow.
+    norm = lq_norm(np.append(truth, absorbed.value), q) or 1.0
+    pull = (absorbed.value / norm) ** (q - 1) * (absorbed.dual @ draw.white_head)
+    gradient = lq_norm(pull - signed_power(truth / norm, q - 1) @ draw.whitener, 2) / stiffness
+    if q >= 2:
+        return float(norm / stiffness * 2 ** (1 - 1 / (q - 1)) * gradient ** (1 / (q - 1)))
+    return norm / stiffness * gradient / (q - 1)
+
+
+class _Draw:
+    def __init__(
+        self, model: RegressionModel, X: MatrixLike, y: ArrayLike, head: ArrayLike, q: float
+    ) -> None:
+        _require_regression(model)
+        matrix, p = dense(check.as_matrix(X)), model.cov.dim
+        if matrix.shape[1] != p:
+            raise ValueError(f"The model has {p} features, but X has {matrix.shape[1]} columns.")
+        target, indices = check.as_vector(y, "y", len(matrix), "row of X"), as_head(head, p)
+        self.cov_head = model.cov.block(indices)
+        scales = np.sqrt(self.cov_head.diagonal())
+        scales[scales == 0] = 1.0
+        values, vectors = np.linalg.eigh(self.cov_head / np.outer(scales, scales))
+        if not values[0] > NEGLIGIBLE_EIGENVALUE * values[-1]:
+            raise ValueError("The head's covariance is singular; drop its redundant features.")
+        self.whitener: Array = vectors / np.sqrt(values) / scales[:, None]
+        self.truth, self.X_tail = model.groups.at(indices).signals, np.delete(matrix, indices, 1)
+        self.white_head: Array = matrix[:, indices] @ self.whitener
+        self.absorbed: Solution = min_norm(self.X_tail, target - matrix[:, indices] @ self.truth, q)
+
+
+def _require_regression(model: RegressionModel) -> None:
+    if not isinstance(model, RegressionModel):
+        raise TypeError(f"model must be a RegressionModel; got {type(model).__name__}.")

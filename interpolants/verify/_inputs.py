@@ -1,0 +1,121 @@
+"""The caller's data or model, made ready for the claims."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from interpolants_solvers import _validation as check
+from interpolants_solvers._design import dense
+from interpolants_solvers._norms import power_of_two
+from interpolants_solvers._rounding import Precision
+from interpolants_solvers._system import Options, System
+from interpolants_solvers._types import MatrixLike
+
+from .._head import as_head
+from ..experiments._simulate import Model, needs_lazy
+from ._claim import EXPONENTS, Claim, Instance, Task
+from ._population import Population
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """With a population, `data` is one draw from it, for the claims that hold on any data."""
+
+    qs: tuple[float, ...] = EXPONENTS
+    data: dict[Task, Instance] = field(default_factory=dict)
+    population: Population | None = None
+    fit_intercept: bool = False
+    precision: Precision = field(default_factory=Precision)
+
+    def exponents(self, claim: Claim) -> tuple[float, ...]:
+        """Those at which the claim can run: none if it cannot."""
+        if not self.data or claim.task in self.data:
+            return self.qs
+        if self.population is None or claim._exponents is None:
+            return ()
+        return tuple(q for q in self.qs if claim._exponents(self.population, q))
+
+    def require_full_tail(self) -> None:
+        if not self.data:
+            return
+        X, _, head = self.data["regression"]
+        tail = np.delete(np.arange(X.shape[1]), head)
+        rank = System(X[:, tail], precision=self.precision.on_columns(tail)).space.rank
+        if rank < len(X):
+            raise ValueError(
+                f"The tail has rank {rank}, below the {len(X)} rows, so it cannot absorb every "
+                "residual, as the claims assume. Drop repeated rows, or use fewer rows or a "
+                "smaller head. If the tail is centred, pass fit_intercept=True."
+            )
+
+
+def as_inputs(
+    X: MatrixLike | None,
+    y: ArrayLike | None,
+    model: Model | None,
+    n: int | None,
+    head: ArrayLike | None,
+    qs: Iterable[float] | None,
+    fit_intercept: bool,
+    seed: int,
+) -> Inputs:
+    fit_intercept = check.as_flag(fit_intercept, "fit_intercept")
+    exponents = None if qs is None else tuple(dict.fromkeys(check.as_exponents(qs)))
+    if exponents == ():
+        raise ValueError("qs is empty, so nothing would be checked.")
+    if model is not None or n is not None:
+        if model is None or n is None or head is None or X is not None or y is not None:
+            raise ValueError("To check your own model, pass model, n and head, and no X or y.")
+        return _from_model(model, n, head, exponents, fit_intercept, seed)
+    if X is None and y is None and head is None:
+        if exponents or fit_intercept:
+            raise ValueError("qs and fit_intercept apply to your own data or model: pass one.")
+        return Inputs()
+    if X is None or y is None or head is None:
+        raise ValueError("To check your own data, pass all three of X, y and head.")
+    data = _instances(X, y, head, fit_intercept)
+    return Inputs(exponents or EXPONENTS, data, None, fit_intercept, Precision.of(X))
+
+
+def _from_model(
+    model: Model,
+    n: int,
+    head: ArrayLike,
+    qs: tuple[float, ...] | None,
+    fit_intercept: bool,
+    seed: int,
+) -> Inputs:
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a RegressionModel or a ClassificationModel; got {model!r}.")
+    fit_intercept = fit_intercept or bool(getattr(model, "intercept", 0.0))
+    n = check.as_count(n, "n", 2)
+    population = Population(model, n, as_head(head, model.cov.dim), fit_intercept)
+    qs = qs or ((1.0, 2.0) if needs_lazy(model, n) else EXPONENTS)
+    lazy = [population.is_lazy(q) for q in qs]  # which refuses a q that cannot be drawn
+    draw = population.draw(
+        min(qs) if all(lazy) else qs[lazy.index(False)], np.random.default_rng(seed)
+    )
+    data = _instances(draw.X, draw.y, draw.head, fit_intercept)
+    return Inputs(qs, data, population, fit_intercept)
+
+
+def _instances(
+    X: MatrixLike, y: ArrayLike, head: ArrayLike, fit_intercept: bool
+) -> dict[Task, Instance]:
+    matrix, precision = dense(check.as_matrix(X)), Precision.of(X, y)
+    n, p = matrix.shape
+    target, indices = check.as_vector(y, "y", n, "row of X"), as_head(head, p)
+    # The claims ignore units, but they take q-th powers.
+    matrix = matrix / power_of_two(np.abs(matrix).max())
+    data: dict[Task, Instance] = {}
+    if (np.abs(target) == 1).all():
+        data["classification"] = Instance(matrix, target, indices)
+    system = System(matrix, precision=precision)
+    if fit_intercept or system.centred_system(target, Options().tol, precision.target):
+        matrix, target = Population.contrasts(matrix), Population.contrasts(target)
+    if not (target.any() and matrix[:, indices].any()):
+        raise ValueError("y or the head's columns are all zero, so there is nothing to check.")
+    matrix, target = (each / power_of_two(np.abs(each).max()) for each in (matrix, target))
+    return data | {"regression": Instance(matrix, target, indices)}

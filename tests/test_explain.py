@@ -1,0 +1,63 @@
+"""`fsd.explain`, the blurred hinge and the multiplier process."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import interpolants as ip
+from interpolants import covariance, fsd, geometry, models, plots
+
+MODEL = models.RegressionModel(covariance.spiked(1500, [20.0] * 3), [0.3, -0.3, 0.3], 0.5)
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+def test_a_gaussian_tail_is_euclidean_and_has_its_effective_width(q, tmp_path):
+    X, y = MODEL.sample(50, 0)
+    report = fsd.explain(pd.DataFrame(X).add_prefix("$x^"), y, q)
+    assert (report.head.tolist(), report.tail_is_euclidean) == ([0, 1, 2], True)
+    arguments = MODEL.cov.tail(report.head), q, 50
+    assert report.width == pytest.approx(geometry.effective_width(*arguments), rel=0.05)
+    assert report.tilt == pytest.approx(geometry.tail_energy(*arguments), rel=0.25)
+    assert report.distance < 0.1
+    assert "$x^0, $x^1, $x^2" in str(report)
+    plots.explanation(report).savefig(tmp_path / "figure.png", dpi=30)
+
+
+def test_a_smooth_tail_is_not_and_centring_by_hand_is_an_intercept():
+    X, y = MODEL.sample(30, 0)
+    X = X[:, :200].cumsum(axis=1) + 5
+    report = fsd.explain(X, y, 2, [0], fit_intercept=True)
+    assert not report.tail_is_euclidean
+    assert "not Euclidean enough" in str(report)
+    by_hand = fsd.explain(X - X.mean(axis=0), y - y.mean(), 2, [0])
+    assert (by_hand.tilt, by_hand.tail_share) == pytest.approx((report.tilt, report.tail_share))
+
+
+def test_a_tail_that_cannot_absorb_is_refused():
+    with pytest.raises(ValueError, match="more columns than rows in the tail"):
+        fsd.explain(np.eye(4), [1, 2, 3, 4], 2, [0])
+
+
+def test_the_blurred_norm_against_simulation_and_its_limit():
+    mu, rng = np.linspace(-2, 2, 100), np.random.default_rng(0)
+    tails = (rng.standard_normal((100, 300)) for _ in range(30))
+    simulated = np.mean([ip.max_margin(X, np.ones(100), 1, mu).value for X in tails])
+    assert fsd.BlurredHinge(np.ones(300), 1, 100)(mu) == pytest.approx(simulated, rel=0.04)
+    plain = np.linalg.norm(np.maximum(mu, 0)) / 1e10
+    assert fsd.BlurredHinge(covariance.isotropic(1e20), 2, 100)(mu) / plain == pytest.approx(1)
+
+
+def test_at_q_2_the_multiplier_process_is_a_linear_solve():
+    X, y = MODEL.sample(20, 0)
+    multiplier = np.linalg.solve(X[:, 3:] @ X[:, 3:].T, y - X[:, :3] @ MODEL.coef[:3])
+    expected = 2 * np.linalg.norm(multiplier @ X[:, :3]) / 20**0.5
+    assert fsd.multiplier_process(MODEL, X, y, range(3), 2) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("q", "exponent"), [(1.5, 0.5), (3, 0.25)])
+def test_the_radius_scales_with_the_noise_and_a_power_of_k_over_n(q, exponent):
+    def radius(n, noise):
+        model = models.RegressionModel(covariance.isotropic(1e30), [0.0], noise)
+        return fsd.predict_multiplier(model, n, q, range(5)).radius
+
+    assert radius(10**4, 3.0) / radius(10**6, 1.0) == pytest.approx(3 * 100**exponent, rel=1e-3)
