@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 import interpolants as ip
-from interpolants_solvers._problem import Point
-from interpolants_solvers._system import System
+from interpolants_solvers.internal import Point, System
 
 from . import peers
 from .harness import LARGE, SMALL, draw, duration, error, race, table, verdict

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers._types import Indices
+from interpolants_solvers.internal import Indices
 
 
 def as_head(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 # Below this a variance is near underflow: smaller ones may have been rounded to 0.
 _NEAR_UNDERFLOW = 1e-290

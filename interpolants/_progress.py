@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 _Item = TypeVar("_Item")
 

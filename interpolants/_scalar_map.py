@@ -16,8 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interpolants_solvers._norms import conjugate
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, conjugate
 
 # Beyond |g| = 10 lies a probability of 1e-23. One panel of nodes resolves a span of this length.
 _PANEL = 10.0

@@ -13,11 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import toeplitz
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._norms import lq_norm
-from interpolants_solvers._types import EPS, Array, Indices
+from interpolants_solvers.internal import EPS, Array, Indices, check, dense, lq_norm, require_memory
 
 from ._head import as_head, as_indices
 

@@ -11,11 +11,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels, rbf_kernel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._rounding import epsilon_of
-from interpolants_solvers._types import EPS, Array, MatrixLike
+from interpolants_solvers.internal import (
+    EPS,
+    Array,
+    MatrixLike,
+    check,
+    dense,
+    require_memory,
+    rounding,
+)
 
 from ._random import RandomLike, as_generator
 
@@ -123,7 +127,7 @@ def _evaluate(
     K = dense(check.as_matrix(values, "The kernel matrix"))
     if K.shape != (len(left), len(right)):
         raise ValueError(f"kernel must return shape {len(left), len(right)}; got {K.shape}.")
-    return K, float(np.max(epsilon_of(values)))
+    return K, float(np.max(rounding.epsilon_of(values)))
 
 
 def _rbf(left: Array, right: Array, gamma: float | None = None) -> Array:

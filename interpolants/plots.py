@@ -9,10 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._norms import conjugate, lq_norm
-from interpolants_solvers._system import warn
-from interpolants_solvers._types import MatrixLike
+from interpolants_solvers.internal import MatrixLike, check, conjugate, lq_norm, warn
 
 from .fsd import Explanation
 from .verify import Check, Panel, Result, Series

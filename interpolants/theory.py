@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from interpolants_solvers import _validation as check
+from interpolants_solvers.internal import check
 
 from . import _fixed_point
 from ._kinds import Kinds

@@ -3,8 +3,9 @@ import pytest
 from scipy.linalg import expm
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
 
-from interpolants import kernels, learning
+from interpolants import kernels, learning, models
 from oracles import gaussian
 
 X, y = gaussian(12, 3)
@@ -79,3 +80,8 @@ def test_misuse():
         learning.kernel_drift(learning.NTKGradientFlow(), learning.NTKGradientFlow(), X)
     with pytest.raises(ValueError, match="not fitted"):
         learning.TwoStageNetwork().predict(X)
+
+
+def test_scikit_learn_can_cross_validate_a_learner():
+    X, y = models.IndexModel([1.0, 0, 0], np.abs).sample(150, 0)
+    assert cross_val_score(learning.TwoStageNetwork(width=50), X, y, cv=3).min() > 0.9

@@ -4,7 +4,7 @@ from scipy import sparse
 
 import interpolants as ip
 from interpolants import fsd
-from interpolants_solvers._system import System
+from interpolants_solvers.internal import System
 from oracles import QS, conjugate, gaussian, norm
 
 TASKS = [(fsd.RERM, ip.min_norm, np.asarray), (fsd.MarginRERM, ip.max_margin, np.sign)]

@@ -1,7 +1,7 @@
 """What the scikit-learn wrappers share."""
 
 import copy
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._types import Array, Matrix, MatrixLike
+from interpolants_solvers.internal import Array, Matrix, MatrixLike, Precision
+
+OnInfeasible = Literal["warn", "raise"]
 
 
 class InfeasibleWarning(UserWarning):

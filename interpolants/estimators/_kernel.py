@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from interpolants_solvers import InfeasibleError
-from interpolants_solvers import _validation as check
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._rounding import ROUNDINGS, Precision, eigenvalue_cutoff
-from interpolants_solvers._system import warn
-from interpolants_solvers._types import Array, Matrix
+from interpolants_solvers.internal import (
+    Array,
+    Matrix,
+    Precision,
+    check,
+    require_memory,
+    rounding,
+    warn,
+)
 
 from .. import kernels, spectral
-from .._forgiving import OnInfeasible
-from ._base import Classifier, Model, Regressor, SingularKernelWarning
+from ._base import Classifier, Model, OnInfeasible, Regressor, SingularKernelWarning
 from ._linear import MaxMarginClassifier, SquaredHingeSVC
 
 # Asymmetry or a negative eigenvalue this large, relative to the kernel, is not rounding.
@@ -67,7 +70,7 @@ class _KernelModel(Model):
         given, epsilon = kernels._evaluate(X, None, self.kernel, self.kernel_params or {})
         if self.kernel == "precomputed":
             epsilon = float(np.max(precision.columns))
-        K, not_rounding = given, max(_NOT_ROUNDING, ROUNDINGS**3 * epsilon)
+        K, not_rounding = given, max(_NOT_ROUNDING, rounding.ROUNDINGS**3 * epsilon)
         if np.abs(K - K.T).max() > not_rounding * np.abs(K).max():
             raise ValueError("The kernel matrix is not symmetric.")
         means, size = K.mean(axis=1), float(np.abs(K).sum(axis=1).max()) or 1.0
@@ -80,7 +83,7 @@ class _KernelModel(Model):
             raise ValueError(
                 f"The kernel is not positive semidefinite: it has the eigenvalue {values[0]:.3g}."
             )
-        cutoff = eigenvalue_cutoff(given, values, epsilon)
+        cutoff = rounding.eigenvalue_cutoff(given, values, epsilon)
         return _Spectrum(np.maximum(values, 0.0), vectors, means, cutoff, epsilon)
 
     def _keep(self, dual_coef: Array, offset: Any, means: Array) -> None:
@@ -138,7 +141,7 @@ class KernelInterpolator(_Exact, Regressor):
         values, vectors = spectrum.resolved()
         self._keep(vectors @ ((y - offset) @ vectors / values), offset, spectrum.means)
         missed = y - self._scores(X)
-        share = max(_INTERPOLATES, ROUNDINGS**2 * max(spectrum.epsilon, precision.target))
+        share = max(_INTERPOLATES, rounding.ROUNDINGS**2 * max(spectrum.epsilon, precision.target))
         allowed = share * np.abs(y - offset).max() + 8 * precision.target * abs(offset)
         self.interpolates_ = bool(np.abs(missed).max() <= allowed)
         singular = values.size < spectrum.values.size

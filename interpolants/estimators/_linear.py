@@ -6,14 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution, sqrt_lasso, squared_hinge
-from interpolants_solvers import _validation as check
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._system import Options, warn, warn_unless_converged
-from interpolants_solvers._types import Array, Matrix
+from interpolants_solvers.internal import (
+    Array,
+    ForgivingFit,
+    Matrix,
+    Options,
+    Precision,
+    System,
+    check,
+    warn,
+    warn_unless_converged,
+)
 
 from .. import spectral
-from .._forgiving import ForgivingProblem, OnInfeasible
-from ._base import Classifier, InfeasibleWarning, Regressor
+from ._base import Classifier, InfeasibleWarning, OnInfeasible, Regressor
 
 
 class _MinimumNorm:
@@ -40,16 +46,17 @@ class _MinimumNorm:
         self, X: Matrix, y: Array, precision: Precision, labelled: bool
     ) -> tuple[Solution, bool]:
         check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
-        problem = ForgivingProblem(
+        system = System(
             X,
             y,
             labelled=labelled,
             fit_intercept=self.fit_intercept,
-            strict=self.on_infeasible == "raise",
             penalty_weights=self.penalty_weights,
             precision=precision,
         )
-        solution = problem.solve(self.q, Options(self.solver, self.tol, self.max_iter))
+        problem = ForgivingFit(system, np.abs(y) if labelled else y, self.on_infeasible == "raise")
+        options = Options(self.solver, self.tol, self.max_iter)
+        solution = problem.solve(check.as_exponent(self.q), options)
         return warn_unless_converged(solution, self.tol), problem.exact
 
 

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._types import Array, Matrix, MatrixLike
+from interpolants_solvers.internal import Array, Matrix, MatrixLike, Precision, check
 
 from .._random import RandomLike, as_generator
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
+from interpolants_solvers.internal import check
 
 from .._head import as_indices
 from ..covariance import DenseCovariance

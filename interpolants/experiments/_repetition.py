@@ -9,11 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from interpolants_solvers import Solution
-from interpolants_solvers._path import walk
-from interpolants_solvers._system import Options, shortcoming
-from interpolants_solvers._types import Array, Indices, Matrix
+from interpolants_solvers.internal import (
+    Array,
+    ForgivingFit,
+    Indices,
+    Matrix,
+    Options,
+    System,
+    shortcoming,
+    walk,
+)
 
-from .._forgiving import ForgivingProblem
 from .._threads import one_thread
 from ..models import ClassificationModel, RegressionModel, Risk
 from ._dataset import Dataset
@@ -102,14 +108,12 @@ def _fits(setting: Setting, rng: np.random.Generator, fitting: Fitting) -> _Outc
     risk_seed = int(rng.integers(2**63))
 
     @cache
-    def problem() -> ForgivingProblem:
-        return ForgivingProblem(
-            X,
-            y,
-            labelled=setting.labelled,
-            fit_intercept=fitting.fit_intercept,
-            strict=fitting.strict,
-            precision=source._precision if isinstance(source, Dataset) else None,
+    def problem() -> ForgivingFit:
+        precision = source._precision if isinstance(source, Dataset) else None
+        labelled, intercept = setting.labelled, fitting.fit_intercept
+        system = System(X, y, labelled=labelled, fit_intercept=intercept, precision=precision)
+        return ForgivingFit(
+            system, system.as_rhs(np.abs(y) if labelled else y, "y"), fitting.strict
         )
 
     solve = _or_error(lambda q, start: problem().solve(q, fitting.options, start))

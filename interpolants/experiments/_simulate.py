@@ -7,13 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution
-from interpolants_solvers import _validation as check
-from interpolants_solvers._memory import fits_in_memory
-from interpolants_solvers._system import Options, warn_unless_converged
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers.internal import (
+    Array,
+    ForgivingFit,
+    Indices,
+    Options,
+    System,
+    check,
+    fits_in_memory,
+    warn_unless_converged,
+)
 
 from .. import _lazy, fsd
-from .._forgiving import ForgivingProblem
 from .._head import as_indices
 from .._random import RandomLike, as_generator
 from ..models import ClassificationModel, FeatureGroups, RegressionModel, Risk
@@ -160,9 +165,8 @@ def fitted_draw(
         X = np.hstack([X, columns])
         model = model._with_features(np.append(variances, more), np.append(signals, 0 * more))
     if fit is None:
-        problem = ForgivingProblem(
-            X, y, labelled=labelled, fit_intercept=fit_intercept, strict=False
-        )
+        system = System(X, y, labelled=labelled, fit_intercept=fit_intercept)
+        problem = ForgivingFit(system, np.abs(y) if labelled else y)
         fit, exact = problem.solve(q, options), problem.exact
     risk, excess, terms = population_measures(model, head, fit, int(rng.integers(2**63)))
     assert terms is not None

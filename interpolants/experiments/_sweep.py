@@ -10,8 +10,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import ConvergenceWarning
-from interpolants_solvers import _validation as check
-from interpolants_solvers._system import Options, warn
+from interpolants_solvers.internal import Options, check, warn
 
 from .._progress import track
 from . import _grid, _repetition, _result_file

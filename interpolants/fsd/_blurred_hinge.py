@@ -17,11 +17,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize
 from scipy.special import ndtr
 
-from interpolants_solvers import _validation as check
 from interpolants_solvers import surrogate
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import lq_norm, unit_power
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense, lq_norm, unit_power
 
 from ..covariance import CovarianceLike
 from ..geometry._effective import absorption_curve

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize, minimize_scalar
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._norms import lq_norm, signed_power
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check, lq_norm, signed_power
 
 from ..covariance import CovarianceLike, as_covariance
 

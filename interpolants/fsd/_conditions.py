@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._norms import conjugate, signed_power
-from interpolants_solvers._types import Indices
+from interpolants_solvers.internal import Indices, check, conjugate, signed_power
 
 from .. import geometry
 from .._head import as_head

@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution, surrogate
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import lq_norm
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._system import Options, System
-from interpolants_solvers._types import Array, Indices, MatrixLike
+from interpolants_solvers.internal import (
+    Array,
+    Indices,
+    MatrixLike,
+    Options,
+    Precision,
+    System,
+    check,
+    dense,
+    lq_norm,
+    project,
+)
 
 from .._head import as_head
 from .._random import RandomLike, as_generator
@@ -145,7 +151,7 @@ def explain(
     fit = full.solve(target, q, options)
     if not fit.coef.any():
         raise ValueError("The interpolant is zero, so there is nothing to explain.")
-    centred = fit_intercept or bool(full.centred_system(target, options.tol, precision.target))
+    centred = fit_intercept or bool(full.centred_system(target, options.tol))
     effects = np.abs(fit.coef) * _deviations(matrix)
     indices = _choose_head(effects, n) if head is None else as_head(head, p)
     rest = np.delete(np.arange(p), indices)
@@ -164,10 +170,10 @@ def explain(
 
     widths, tilts = [], []
     for mu in as_generator(rng).standard_normal((_PROBES, n)):
-        mu = tail.project(mu)  # repeated rows get one residual
+        mu = project(tail, mu)  # repeated rows get one residual
         absorbed = tail.solve_quietly(mu, q, options, projected=True)
         widths.append(length(mu) / absorbed.value)
-        tilts.append((widths[-1] * length(tail.project(absorbed.dual))) ** 2 - 1)
+        tilts.append((widths[-1] * length(project(tail, absorbed.dual))) ** 2 - 1)
     by_head, by_tail = length(X_head @ fit.coef[indices]), length(X_tail @ fit.coef[rest])
     fitted = surrogate(X_head, target, q, float(np.mean(widths)), fit_intercept=centred)
     error, size = (lq_norm(v, 2) for v in (fitted.coef - fit.coef[indices], fit.coef[indices]))

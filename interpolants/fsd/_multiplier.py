@@ -12,10 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import gammainc, gammaincinv
 
 from interpolants_solvers import Solution, min_norm
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import lq_norm, signed_power
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense, lq_norm, signed_power
 
 from .. import geometry
 from .._head import as_head

@@ -5,9 +5,7 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import Solution
-from interpolants_solvers import _validation as check
-from interpolants_solvers._system import Options, System
-from interpolants_solvers._types import MatrixLike
+from interpolants_solvers.internal import MatrixLike, Options, System, check
 
 
 class _Operator:

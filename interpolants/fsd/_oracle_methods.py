@@ -13,9 +13,14 @@ import numpy as np
 from scipy.optimize import minimize
 
 from interpolants_solvers import Solution
-from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient
-from interpolants_solvers._system import Options, System
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import (
+    Array,
+    Options,
+    System,
+    conjugate,
+    lq_norm,
+    norm_and_gradient,
+)
 
 # How far from the best point towards the model's minimiser to ask. Kelley's method goes
 # all the way, and zigzags for ever once the head has a few dozen columns.

@@ -7,13 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers import InfeasibleError, Solution, surrogate
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import conjugate, lq_norm, signed_power
-from interpolants_solvers._problem import Point
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._system import Options, System, warn_unless_converged
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import (
+    Array,
+    MatrixLike,
+    Options,
+    Point,
+    Precision,
+    System,
+    check,
+    conjugate,
+    dense,
+    lq_norm,
+    signed_power,
+    warn_unless_converged,
+)
 
 from .._head import as_head
 from ._operators import InterpolationOperator, MarginOperator
@@ -95,7 +102,7 @@ class _SelfRegularized:
         if self._labelled:
             self._rows, self._target = self._y[:, None] * self._X_head, np.ones(n)
         # If the data were centred by hand, each residual's mean is rounding, however small it is.
-        self._centred = self._full.centred_system(self._y, tol, precision.target) is not None
+        self._centred = self._full.centred_system(self._y, tol) is not None
 
     def residual(self, b: ArrayLike) -> Array:
         """r(b) = y - X_J b, or 1 - y * X_J b for margins: what the tail must absorb."""

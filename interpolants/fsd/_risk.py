@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers.internal import Array, Indices, check
 
 from .._head import as_indices
 from .._random import RandomLike

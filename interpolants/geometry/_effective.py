@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
-from interpolants_solvers import _validation as check
 from interpolants_solvers import min_norm
+from interpolants_solvers.internal import check
 
 from .. import _fixed_point
 from .._kinds import Kinds

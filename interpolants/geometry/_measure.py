@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check, conjugate, lq_norm, norm_and_gradient
 
 from .._random import RandomLike, as_generator
 from ..covariance import Covariance, CovarianceLike, DenseCovariance, as_covariance

@@ -7,11 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient, power_of_two
-from interpolants_solvers._system import Options, System
-from interpolants_solvers._types import EPS, Array, MatrixLike
+from interpolants_solvers.internal import (
+    EPS,
+    Array,
+    MatrixLike,
+    Options,
+    System,
+    check,
+    conjugate,
+    dense,
+    lq_norm,
+    norm_and_gradient,
+    power_of_two,
+)
 
 from .._lazy import LazyColumns, gram_columns, is_small, require_exact_shortcut
 from .._random import RandomLike, as_generator

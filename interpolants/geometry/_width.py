@@ -8,8 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 from scipy.special import log_ndtr, logsumexp
 
-from interpolants_solvers._norms import conjugate
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, conjugate
 
 from .._kinds import Kinds
 

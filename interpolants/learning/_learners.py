@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense
 
 from .._random import RandomLike, as_generator
 from ..spectral import SampleSpectrum
@@ -27,7 +27,7 @@ def _speed(network: Network) -> float:
 
 
 @dataclass(eq=False)
-class _Learner:
+class _Learner(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     width: int = 200
     time: float = 20.0
     step: float = 0.1
@@ -68,8 +68,7 @@ class _Learner:
         return network.activations(X) / math.sqrt(network.outer.size)
 
     def _fitted(self) -> Network:
-        if not hasattr(self, "network_"):
-            raise ValueError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        check_is_fitted(self)
         return self.network_
 
     def _stable_step(self, network: Network, X: Array) -> float:

@@ -8,9 +8,7 @@ ReLU features, would make every target with a mean look aligned.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense
 
 from ..spectral import SampleSpectrum
 from ._network import Network

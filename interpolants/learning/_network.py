@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.integrate import quad
 from scipy.special import expit, ndtr, owens_t
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._norms import lq_norm
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check, lq_norm
 
 from .._random import RandomLike, as_generator
 from ..covariance import NEGLIGIBLE_EIGENVALUE, CovarianceLike, DenseCovariance

@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check, dense
 
 from .._random import RandomLike, as_generator
 

@@ -8,9 +8,7 @@ from typing import Literal, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers.internal import Array, Indices, check, require_memory
 
 from ..covariance import (
     CovarianceLike,

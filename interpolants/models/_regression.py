@@ -2,8 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check
 
 from .._random import RandomLike, as_generator
 from ..covariance import CovarianceLike

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check
 
 
 class Filter(ABC):

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, check, require_memory
 
 from ..covariance import CovarianceLike, DenseCovariance, as_covariance
 from ..models import RegressionModel

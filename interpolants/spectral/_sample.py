@@ -3,17 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense, row_norms
-from interpolants_solvers._memory import require_memory
-from interpolants_solvers._rounding import (
-    ROUNDINGS,
+from interpolants_solvers.internal import (
+    EPS,
+    Array,
+    MatrixLike,
     Precision,
-    column_rounding,
-    inferred_epsilon,
-    relative_means,
+    check,
+    dense,
+    holds_whole_numbers,
+    require_memory,
+    rounding,
+    row_norms,
 )
-from interpolants_solvers._types import EPS, Array, MatrixLike
 
 from ..models import RegressionModel
 from ._filters import FilterLike, as_filter, as_times
@@ -58,9 +59,10 @@ class SampleSpectrum:
         matrix = dense(given)
         self._centred = check.as_flag(fit_intercept, "fit_intercept")
         self._means = matrix.mean(axis=0) * self._centred
-        with np.errstate(all="ignore"):
-            epsilon = inferred_epsilon(relative_means(matrix, epsilon), epsilon)
-        rounding = ROUNDINGS * column_rounding(matrix, epsilon) * row_norms(matrix.T)
+        sizes = row_norms(matrix.T)
+        means = rounding.relative_means(matrix.mean(axis=0), sizes / n**0.5, epsilon=epsilon)
+        epsilon = rounding.inferred_epsilon(means, epsilon)
+        noise = rounding.ROUNDINGS * epsilon * sizes * ~holds_whole_numbers(matrix, epsilon)
         self._X = matrix = matrix - self._means
         if self._centred:  # the means are rounded, which leaves a constant in each column
             matrix -= matrix.mean(axis=0)
@@ -73,7 +75,7 @@ class SampleSpectrum:
             values, vectors = roots[:rank] ** 2 / n, rows[:rank].T
         elif n < p:
             vectors = matrix.T @ (vectors / np.sqrt(n * values))
-        real = np.sqrt(n * values) > row_norms(vectors.T * rounding) if rank else []
+        real = np.sqrt(n * values) > row_norms(vectors.T * noise) if rank else []
         self.values: Array = values[real]
         self.vectors: Array = vectors[:, real]
 

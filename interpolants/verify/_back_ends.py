@@ -2,7 +2,7 @@
 
 import math
 
-from interpolants_solvers._norms import lq_norm
+from interpolants_solvers.internal import lq_norm
 
 from .. import solvers
 from ._claim import Claim, Trial, relative_error

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
 
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers.internal import Array, Indices
 
 from ._population import Population
 from ._report import Check, Kind, Panel, Series, Style

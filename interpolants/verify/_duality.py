@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from interpolants_solvers._norms import conjugate, lq_norm
+from interpolants_solvers.internal import conjugate, lq_norm
 
 from .. import fsd
 from ._claim import Claim, Task, Trial, relative_error

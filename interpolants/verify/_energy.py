@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from interpolants_solvers._norms import lq_norm
+from interpolants_solvers.internal import lq_norm
 
 from .. import covariance, experiments, geometry, models
 from ._claim import ROUNDING, Claim, Trial, describe, estimates, series, slope

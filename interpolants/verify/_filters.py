@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import expm
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 from .. import spectral
 from ._claim import Claim, Trial, relative_error

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from interpolants_solvers._norms import lq_norm
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array, lq_norm
 
 from .. import covariance, fsd, geometry, models, solvers
 from ..experiments import Draw

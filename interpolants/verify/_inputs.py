@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._design import dense
-from interpolants_solvers._norms import power_of_two
-from interpolants_solvers._rounding import Precision
-from interpolants_solvers._system import Options, System
-from interpolants_solvers._types import MatrixLike
+from interpolants_solvers.internal import (
+    MatrixLike,
+    Options,
+    Precision,
+    System,
+    check,
+    dense,
+    power_of_two,
+)
 
 from .._head import as_head
 from ..experiments._simulate import Model, needs_lazy
@@ -113,7 +116,7 @@ def _instances(
     if (np.abs(target) == 1).all():
         data["classification"] = Instance(matrix, target, indices)
     system = System(matrix, precision=precision)
-    if fit_intercept or system.centred_system(target, Options().tol, precision.target):
+    if fit_intercept or system.centred_system(target, Options().tol):
         matrix, target = Population.contrasts(matrix), Population.contrasts(target)
     if not (target.any() and matrix[:, indices].any()):
         raise ValueError("y or the head's columns are all zero, so there is nothing to check.")

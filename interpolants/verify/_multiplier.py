@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 from .. import covariance, fsd, geometry, models
 from ._claim import ROUNDING, Claim, Trial, describe, estimates, series, slope

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from interpolants_solvers._types import Array, Indices
+from interpolants_solvers.internal import Array, Indices
 
 from .. import experiments, geometry
 from ..covariance import Covariance

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 from .. import covariance, models, solvers, theory
 from ..models._population import Law

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from interpolants_solvers._norms import lq_norm
+from interpolants_solvers.internal import lq_norm
 
 from .. import fsd, solvers
 from ._claim import Claim, Task, Trial, relative_error, series

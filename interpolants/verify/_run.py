@@ -8,8 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import _validation as check
-from interpolants_solvers._types import Array, MatrixLike
+from interpolants_solvers.internal import Array, MatrixLike, check
 
 from .._progress import shared_bar
 from .._threads import one_thread

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from interpolants_solvers._norms import conjugate, lq_norm, norm_and_gradient
+from interpolants_solvers.internal import conjugate, lq_norm, norm_and_gradient
 
 from .. import covariance, fsd, geometry
 from ._claim import ROUNDING, Claim, Trial, bands, describe, series

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 from .. import covariance, models, spectral
 from ._claim import Claim, Trial, estimates, series

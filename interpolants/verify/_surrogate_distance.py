@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from interpolants_solvers._types import Array
+from interpolants_solvers.internal import Array
 
 from .. import covariance, geometry
 from ._claim import Claim, Trial, describe, estimates, series, slope

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from interpolants_solvers._norms import lq_norm
+from interpolants_solvers.internal import lq_norm
 
 from .. import fsd, geometry, solvers
 from ._claim import ROUNDING, Claim, Trial, series

@@ -1,18 +1,18 @@
-"""Try methods until one is certified, and keep the best."""
+"""Try the methods of a table in order, until the certificate accepts a point."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._certificate import Certificate, certify
-from ._feasibility import consistent_part, misfit_beyond_rounding, require_separable
-from ._polish import polish
-from ._problem import Monitor, Point, Problem
-from ._types import Array
-from .conic import _back_ends
-from .native._choice import Native
+from ._certify._certificate import Certificate, certify
+from ._certify._witnesses import consistent_part, misfit_beyond_rounding, require_separable
+from ._methods._cvxpy import _back_ends
+from ._methods._polish import polish
+from ._methods._search import Method, Monitor
+from ._methods._table import METHODS, needs_gram
+from ._problem import Point, Problem
 
 SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
 
@@ -20,32 +20,33 @@ SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
 _NEAR_EPS = 1e-12
 # An interpolant should interpolate: a larger residual is polished even if it is within tol.
 _TIDY_RESIDUAL = 1e-10
+# Short of convergence, a fit that holds is worth this much more than a small gap.
+_RESIDUAL_WEIGHT = 1e4
 # Native iterations that a solve may take: so many, and so many more for each row that can bind.
 _BUDGET = (400, 60)
 
 
 def solve(
-    problem: Problem, solver: str, start: Array | None, monitor: Monitor, *, dual_form: bool = False
+    problem: Problem, solver: str, start: Point | None, monitor: Monitor, *, dual_form: bool = False
 ) -> tuple[Certificate, int | None]:
     """The best certified point, and the rank if it was needed. Raises NoSolution if none exists."""
     if solver not in ("auto", "native"):
         _back_ends.require_usable(solver, problem)
-    if _zero_is_optimal(problem):
-        return certify(problem, _origin(problem), monitor.tol), None
-    if problem.width:
-        return _search(problem, solver, start, monitor, dual_form), None
-    if problem.q == 2 and problem.shape[0] <= problem.shape[1]:
-        _ = problem.design.row_gram  # needed anyway, and it settles the rank at no further cost
-    if problem.inequality and not problem.space.is_well_conditioned:
+
+    def find(part: Problem) -> Certificate:
+        return _find(part, solver, start if part is problem else None, monitor, dual_form)
+
+    if not problem.loss.is_constraint or _zero_is_optimal(problem):
+        return find(problem), None
+    if needs_gram(problem):
+        problem.space.expect_gram()
+    if problem.is_hard_margin and not problem.space.is_well_conditioned:
         require_separable(problem)
-    certificate = _on_basis(
-        problem, monitor.tol, lambda part: _search(part, solver, start, monitor, dual_form)
-    )
-    return certificate, problem.space.rank
+    return _on_basis(problem, monitor.tol, find), problem.space.rank
 
 
 def judge(problem: Problem, point: Point, tol: float) -> Certificate:
-    """The certificate that `solve` would give a point of a hard problem."""
+    """The certificate that `solve` would give a point."""
 
     def on_part(part: Problem) -> Certificate:
         if part is problem:
@@ -60,70 +61,80 @@ def judge(problem: Problem, point: Point, tol: float) -> Certificate:
 def _on_basis(problem: Problem, tol: float, find: Callable[[Problem], Certificate]) -> Certificate:
     """Equalities are solved and bracketed on independent rows. The others add to the residual."""
     n = problem.shape[0]
-    if problem.inequality or problem.space.rank == n:
+    if not problem.is_interpolation or problem.space.rank == n:
         return find(problem)
     found = find(consistent_part(problem, tol))
     point = found.point.on_rows(problem.space.basis.independent, n)
-    misfit = misfit_beyond_rounding(problem, point.coef, found.offset)
-    return replace(found, point=point, residual=max(found.residual, misfit))
+    offsets, misfit = misfit_beyond_rounding(problem, point.coef)
+    return replace(found, point=point, offsets=offsets, residual=max(found.residual, misfit))
 
 
-def _search(
-    problem: Problem, solver: str, start: Array | None, monitor: Monitor, dual_form: bool
+def _find(
+    problem: Problem, solver: str, start: Point | None, monitor: Monitor, dual_form: bool
 ) -> Certificate:
-    def pick(part: Problem, points: Iterable[Point]) -> Point:
-        return _origin(part) if _zero_is_optimal(part) else _best(part, points, monitor).point
-
-    if _zero_is_optimal(problem):
-        return certify(problem, _origin(problem), monitor.tol)
     if solver not in ("auto", "native"):
-        return _best(problem, _back_ends.conic_points(problem, solver, monitor, dual_form), monitor)
-    if start is not None and start.size != problem.shape[0]:
-        start = None
-    monitor.budget = _BUDGET[0] + _BUDGET[1] * min(problem.shape)
-    best = _best(problem, Native(monitor, pick).points(problem, start), monitor)
+        return _best(problem, _back_ends.points(problem, solver, monitor, dual_form), monitor)
+    monitor.budget = monitor.n_iter + _BUDGET[0] + _BUDGET[1] * min(problem.shape)
+    best = _best(problem, Search(monitor, tuple(METHODS)).points(problem, start), monitor)
     monitor.budget = math.inf
     settled = best.error <= monitor.tol or best.is_rounding_limited or monitor.exhausted
-    if solver == "native" or settled or not _back_ends.is_small_enough(problem):
+    if solver == "native" or settled or not _back_ends.can_take(problem):
         return best
-    points = _back_ends.conic_points(problem, "auto", monitor, dual_form)
+    points = _back_ends.points(problem, "auto", monitor, dual_form)
     return _better(best, _best(problem, points, monitor), monitor.tol)
 
 
+@dataclass(frozen=True)
+class Search:
+    """A walk down the table. Each method sees it without itself, so recursion ends."""
+
+    monitor: Monitor
+    methods: tuple[Method, ...]
+    start: Point | None = None
+    last: Point | None = None
+
+    def points(self, problem: Problem, start: Point | None = None) -> Iterator[Point]:
+        last = None
+        for method in self.methods:
+            if not method.applies(problem):
+                continue
+            others = tuple(each for each in self.methods if each.points is not method.points)
+            try:
+                for point in method.points(problem, Search(self.monitor, others, start, last)):
+                    yield (last := point)
+            except MemoryError:  # a fallback that does not fit must not cost the answer so far
+                if last is None:
+                    raise
+                return
+            if method.final:
+                return
+
+    def solve(self, problem: Problem, start: Point | None = None) -> Point:
+        return _best(problem, self.points(problem, start), self.monitor).point
+
+
 def _best(problem: Problem, points: Iterable[Point], monitor: Monitor) -> Certificate:
-    best = None
-    for point in _while_memory_lasts(points):
-        found = certify(problem, point, monitor.tol)
-        rough = found.error > monitor.tol or found.residual > _TIDY_RESIDUAL
+    best, tol = None, monitor.tol
+    for point in () if _zero_is_optimal(problem) else points:
+        found = certify(problem, point, tol)
+        rough = found.error > tol or found.residual > _TIDY_RESIDUAL
         if rough and (polished := polish(problem, point)) is not point:
-            found = _better(found, certify(problem, polished, monitor.tol), monitor.tol)
-        best = found if best is None else _better(best, found, monitor.tol)
+            found = _better(found, certify(problem, polished, tol), tol)
+        best = found if best is None else _better(best, found, tol)
         at_floor = best.is_rounding_limited and best.error < _NEAR_EPS
-        if best.error <= monitor.tol or at_floor or monitor.exhausted:
+        if best.error <= tol or at_floor or monitor.exhausted:
             break
-    return best or certify(problem, _origin(problem), monitor.tol)
-
-
-def _while_memory_lasts(points: Iterable[Point]) -> Iterator[Point]:
-    """A fallback that does not fit in memory must not cost the answer found before it."""
-    found = False
-    try:
-        for point in points:
-            found = True
-            yield point
-    except MemoryError:
-        if not found:
-            raise
+    n, p = problem.shape
+    return best or certify(problem, Point(np.zeros(p), np.zeros(n), "trivial"), tol)
 
 
 def _better(first: Certificate, second: Certificate, tol: float) -> Certificate:
-    """Short of convergence, a fit that holds is worth more than a slightly smaller gap."""
-    return min(first, second, key=lambda c: (c.error > tol, c.gap + 1e4 * c.residual, c.residual))
-
-
-def _origin(problem: Problem) -> Point:
-    return Point(np.zeros(problem.shape[1]), np.zeros(problem.shape[0]), "trivial")
+    return min(
+        first,
+        second,
+        key=lambda c: (c.error > tol, c.gap + _RESIDUAL_WEIGHT * c.residual, c.residual),
+    )
 
 
 def _zero_is_optimal(problem: Problem) -> bool:
-    return not problem.violation(problem.shortfall(np.zeros(problem.shape[1]))).any()
+    return not problem.loss.counted(problem.shortfall(np.zeros(0))).any()

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ._types import Array, Indices
+from ._base._types import Array, Indices
 
 Status: TypeAlias = Literal["converged", "rounding_limited", "max_iter", "stalled"]
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from interpolants_solvers._problem import Point
-from interpolants_solvers._system import System
+from interpolants_solvers.internal import Point, System
 from oracles import QS, norm, planted
 
 

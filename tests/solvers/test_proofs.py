@@ -13,7 +13,7 @@ from test_hard_cases import ENTRIES
 
 import awkward
 import interpolants as ip
-from interpolants_solvers import _checker
+from interpolants_solvers._certify import _checker
 from oracles import QS, gaussian
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import interpolants as ip
-from interpolants_solvers import _design
+from interpolants_solvers._operators import _operator
 from oracles import QS, conjugate, gaussian, norm, planted
 
 
@@ -34,7 +34,7 @@ def test_planted_coefficients(q, margins):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("q", [*QS, 1.1, 10])
 def test_many_blocks_with_repeated_rows_weights_and_an_intercept(q, order, monkeypatch):
-    monkeypatch.setattr(_design, "_BLOCK_ENTRIES", 2**12)
+    monkeypatch.setattr(_operator, "_BLOCK_ENTRIES", 2**12)
     X, y = gaussian(100, 2100)
     rows, weights = np.r_[:100, :5], np.linspace(1, 3, 2100)
     X, y = np.asarray(X[rows] + 2, order=order), y[rows]

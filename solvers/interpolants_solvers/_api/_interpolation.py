@@ -1,0 +1,143 @@
+"""Minimum-norm interpolation."""
+
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
+
+from .._base import _validation as check
+from .._base._types import MatrixLike
+from .._solution import Solution
+from ._options import Callback, Options
+from ._paths import solve_path
+from ._system import System
+
+
+def min_norm(
+    X: MatrixLike,
+    y: ArrayLike,
+    q: float = 2.0,
+    *,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> Solution:
+    """min ‖w * b‖_q  subject to  X b + c = y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, p)
+        Wide, square, tall or rank-deficient. It is never changed. A direction no larger than
+        the rounding of its dtype is no constraint, nor is the constant if X and y are centred.
+    y : array-like of shape (N,)
+    q : float in [1, inf]
+    fit_intercept : bool
+        Whether c is free, outside the norm. Otherwise it is 0.
+    penalty_weights : array-like of shape (p,), optional
+        The positive weights w; 1 by default.
+    warm_start : Solution, optional
+        The solution of a nearby problem with as many rows. It affects only the speed.
+    solver : {"auto", "native", "cvxpy", "clarabel", "ecos", "scs", "highs"}
+        "native" uses the Gram matrix at q = 2, quasi-Newton steps on the dual for moderate
+        q, and an interior-point method otherwise or when those fail, on whitened rows if
+        need be. "cvxpy" tries its back ends in turn. "auto" is "native", then "cvxpy" if
+        the certificate fails above the rounding floor. A named back end is never swapped.
+    tol : float
+        The largest relative gap and residual that count as converged. It bounds the value:
+        a gap of 1e-8 allows coefficient errors near 1e-4, though the native methods aim
+        for 1e-6.
+    max_iter : int, optional
+        A limit on the iterations of all methods together.
+    callback : callable, optional
+        Called with a `Progress` after each iteration.
+    prove : bool
+        Recompute the bracket in exact and ball arithmetic, for the caller's exact floats. It
+        needs python-flint. `upper` is inf, with a warning, if feasibility cannot be proved.
+
+    Returns
+    -------
+    Solution
+        With ‖X'dual / w‖_q' = 1 and <y, dual> the dual objective (`dual` is 0 if the optimum
+        is). At q = 1 the native `coef` is a vertex, with at most rank(X) non-zeros.
+
+    Raises
+    ------
+    InfeasibleError
+        If y is outside the range of X.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the best point found misses `tol`.
+
+    Examples
+    --------
+    >>> min_norm([[1, 2]], [6], q=1).coef
+    array([0., 3.])
+    """
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
+    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
+    return system.solve(system.as_target(y, "y"), q, options, start=system.as_start(warm_start))
+
+
+def min_norm_dual(
+    X: MatrixLike,
+    y: ArrayLike,
+    q: float = 2.0,
+    *,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> Solution:
+    """max <y, λ>  subject to  ‖X'λ / w‖_q' <= 1,  and Σ λ = 0 with an intercept.
+
+    The arguments are those of `min_norm`; q is the primal exponent, and 1/q + 1/q' = 1.
+    cvxpy is given this programme as it stands. The native methods find both points at once.
+
+    Returns
+    -------
+    Solution
+        `dual` is λ, `value` is <y, λ>, and `coef` is the primal point that certifies it.
+    """
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
+    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
+    start = system.as_start(warm_start)
+    return system.solve(system.as_target(y, "y"), q, options, start=start, dual_form=True)
+
+
+def min_norm_path(
+    X: MatrixLike,
+    y: ArrayLike,
+    qs: Iterable[float],
+    *,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> list[Solution]:
+    """min ‖w * b‖_q  subject to  X b + c = y,  for each q in `qs`.
+
+    The other arguments are those of `min_norm`, and `max_iter` applies to each q. The solves
+    share their set-up and start from their neighbours.
+
+    Returns
+    -------
+    list of Solution
+        In the order of `qs`.
+    """
+    options = Options(solver, tol, max_iter, callback, prove)
+    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
+    return solve_path(system, system.as_target(y, "y"), qs, options, system.as_start(warm_start))

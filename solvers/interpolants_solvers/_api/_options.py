@@ -1,0 +1,69 @@
+"""The keywords that every problem takes, and what a solve says when it falls short of them."""
+
+import importlib.util
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._base import _validation as check
+from .._base._warnings import warn
+from .._dispatch import SOLVERS
+from .._solution import ConvergenceWarning, Progress, Solution, Status
+
+Callback = Callable[[Progress], object]
+
+# These reach users of every function and estimator, so they name no keyword that one may lack.
+_EXPLANATIONS: dict[Status, str] = {
+    "rounding_limited": "Rounding allows no narrower bracket: the optimum moves this much with "
+    "the last digits of the data, so look for nearly dependent rows or columns.",
+    "max_iter": "Raise max_iter.",
+    "stalled": "No method got further. The usual cause is rows or columns of very different sizes.",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords that every problem takes."""
+
+    solver: str = "auto"
+    tol: float = 1e-8
+    max_iter: int | None = None
+    callback: Callback | None = None
+    prove: bool = False
+
+    def __post_init__(self) -> None:
+        if check.as_flag(self.prove, "prove") and importlib.util.find_spec("flint") is None:
+            raise ImportError(
+                "prove=True needs python-flint, which is the extra 'prove': run "
+                '`pip install ".[prove]"` in the clone, or `pip install python-flint`.'
+            )
+        check.require_choice(self.solver, "solver", SOLVERS)
+        if check.as_positive(self.tol, "tol") >= 1:
+            raise ValueError(f"tol is a relative gap, so it must be below 1; got {self.tol}.")
+        if self.max_iter is not None:
+            check.as_count(self.max_iter, "max_iter")
+        if self.callback is not None and not callable(self.callback):
+            raise TypeError(f"callback must be callable; got {self.callback!r}.")
+
+
+def shortcoming(solution: Solution, tol: float) -> str:
+    """How a solution missed its tolerance, and why."""
+    cause = _EXPLANATIONS[solution.status]
+    if solution.proved and (solution.rank or math.inf) < solution.dual.size:
+        cause = (
+            f"The solution takes X to have rank {solution.rank}, and the rest for rounding; "
+            "a proof is for the exact floats in all the rows."
+        )
+    if solution.proved and solution.upper == math.inf:
+        cause = f"Feasibility could not be proved. {cause}"
+    return (
+        f"{solution.solver} ended as {solution.status!r} with gap {solution.gap:.1e} and "
+        f"residual {solution.residual:.1e}, against tol={tol:.1e}; the optimum is in "
+        f"[{solution.lower:.10g}, {solution.upper:.10g}]. {cause}"
+    )
+
+
+def warn_unless_converged(solution: Solution, tol: float) -> Solution:
+    if not solution.converged:
+        warn(shortcoming(solution, tol), ConvergenceWarning)
+    return solution

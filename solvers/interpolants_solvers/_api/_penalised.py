@@ -1,0 +1,137 @@
+"""Problems that trade a residual against the norm. All three are one problem underneath."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base import _validation as check
+from .._base._types import MatrixLike
+from .._problem import Penalised
+from .._solution import Solution
+from ._options import Callback, Options
+from ._system import System
+
+
+def surrogate(
+    X: MatrixLike,
+    y: ArrayLike,
+    q: float,
+    width: float,
+    *,
+    hinge: bool = False,
+    fit_intercept: bool = False,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> Solution:
+    """min (‖r‖₂^q / width^q + ‖b‖_q^q)^(1/q),  with r = y - X b - c.
+
+    At q = inf the objective is max(‖r‖₂ / width, ‖b‖_inf). The q-th root is part of the
+    value, so that it cannot overflow. The other keywords are those of `min_norm`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, p)
+    y : array-like of shape (N,)
+    q : float in [1, inf]
+    width : float
+        Positive. At q = 1 it is the square-root LASSO's alpha; at q = 2, the root of ridge's.
+    hinge : bool
+        If set, y holds labels -1 and +1, and r = (1 - y (X b + c))₊.
+
+    Returns
+    -------
+    Solution
+        With ‖(X'dual, width ‖dual‖₂)‖_q' = 1; for the hinge, X'(y * dual).
+    """
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
+    width, hinge = check.as_positive(width, "width"), check.as_flag(hinge, "hinge")
+    return _solve(X, y, q, Penalised(hinge, width, parameter=width), fit_intercept, options)
+
+
+def sqrt_lasso(
+    X: MatrixLike,
+    y: ArrayLike,
+    alpha: float,
+    *,
+    fit_intercept: bool = False,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> Solution:
+    """min ‖y - X b - c‖₂ + alpha ‖b‖₁.
+
+    For small alpha and wide X the residual is zero, and b is the min-ℓ1 interpolant. The
+    keywords are those of `min_norm`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, p)
+    y : array-like of shape (N,)
+    alpha : float
+        Positive. Neither term is divided by N.
+
+    Returns
+    -------
+    Solution
+        With ‖dual‖₂ <= 1, ‖X'dual‖_inf <= alpha and <y, dual> the dual objective.
+
+    Examples
+    --------
+    >>> sqrt_lasso([[1, 0, 0], [0, 1, 0]], [3, 4], alpha=0.1).coef
+    array([3., 4., 0.])
+    """
+    options, alpha = (
+        Options(solver, tol, max_iter, callback, prove),
+        check.as_positive(alpha, "alpha"),
+    )
+    loss = Penalised(False, alpha, "sqrt_lasso", alpha, factor=alpha)
+    return _solve(X, y, 1.0, loss, fit_intercept, options)
+
+
+def squared_hinge(
+    X: MatrixLike,
+    y: ArrayLike,
+    C: float,
+    *,
+    fit_intercept: bool = False,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> Solution:
+    """min ‖b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
+
+    The intercept is not penalised. The keywords are those of `min_norm`.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (N, p)
+    y : array-like of shape (N,)
+        Labels, -1 or +1.
+    C : float
+        Positive.
+
+    Returns
+    -------
+    Solution
+        With dual = a >= 0, b = X'(y * a), and the dual objective
+        Σ a - ‖X'(y * a)‖₂² / 2 - ‖a‖₂² / (4 C).
+    """
+    options, C = Options(solver, tol, max_iter, callback, prove), check.as_positive(C, "C")
+    loss = Penalised(True, math.sqrt(0.5 / C), "squared_hinge", C, factor=0.5, power=2)
+    return _solve(X, y, 2.0, loss, fit_intercept, options)
+
+
+def _solve(
+    X: MatrixLike, y: ArrayLike, q: float, loss: Penalised, fit_intercept: bool, options: Options
+) -> Solution:
+    system = System(X, y, labelled=loss.hinge, fit_intercept=fit_intercept, euclidean=True)
+    rhs = np.ones(system.shape[0]) if loss.hinge else system.as_rhs(y, "y")
+    return system.solve(rhs, q, options, loss=loss)

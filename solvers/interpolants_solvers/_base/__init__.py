@@ -1,0 +1,1 @@
+"""Types, validation, memory, warnings, norms of vectors, and the rule on rounding."""

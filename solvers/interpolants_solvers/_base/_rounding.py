@@ -1,0 +1,110 @@
+"""The rule on rounding: data are known to their own rounding, and no better.
+
+The solvers, the estimators, the kernels and the RERM all take these decisions from here.
+
+- A direction of X no larger than the rounding of the entries that it came from is neither a
+  feature nor a constraint. Entries count in the caller's dtype, and before our own centring.
+- Centring by hand erases the entries' size, but leaves means that are zero to the rounding
+  of that size. The constant direction is then no constraint.
+- What is small or offset but exact stays. Whole numbers, such as Unix times, are exact.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._types import EPS, Array
+
+# Data have been through a few operations, so they carry a few roundings and not just one.
+ROUNDINGS = 4.0
+# A mean within this share of its column's spread can be the remains of centring: in single
+# precision, or in a file with four decimals.
+MAY_BE_CENTRED = 1e-3
+# Within this share it is the remains of centring even in double precision, with no other sign.
+_IS_CENTRED = 1e-6
+# One mean is a single draw of the rounding, which may be this much larger.
+_LUCKY_MEAN = 16.0
+# Whatever the means show, centred columns are taken to have been this many times larger.
+_USUAL_OFFSET = 16.0
+# Coarser rounding than this is not inferred from the means, for fear of cutting real features.
+_COARSEST_INFERRED = 1e-9
+# A column whose mean is this share of its root mean square is constant.
+_ALL_MEAN = 1 - 1e-6
+# A target that should be 0 but is a long sum, such as a cumsum, keeps this many roundings.
+_SUMMED_ROUNDINGS = 256.0
+
+
+class Precision(NamedTuple):
+    """The relative spacing of the floats in which the caller gave X and y."""
+
+    columns: Array | float = EPS  # one for each column, where a DataFrame mixes dtypes
+    target: float = EPS
+
+    @classmethod
+    def of(cls, X: Any, y: Any = None) -> "Precision":
+        return cls(epsilon_of(X), float(np.max(epsilon_of(y))))
+
+    def on_columns(self, columns: Any) -> "Precision":
+        if isinstance(self.columns, float):
+            return self
+        return self._replace(columns=self.columns[columns])
+
+
+def epsilon_of(values: Any) -> Array | float:
+    """The machine epsilon of the dtype of `values`, and at least that of float64."""
+    if hasattr(values, "columns") and hasattr(values, "dtypes"):
+        return np.array([_epsilon(dtype) for dtype in values.dtypes])
+    return _epsilon(getattr(values, "dtype", None))
+
+
+def _epsilon(dtype: Any) -> float:
+    size = getattr(dtype, "itemsize", 8) if getattr(dtype, "kind", "") == "f" else 8
+    return float(np.finfo(f"f{min(size, 8)}").eps)
+
+
+def may_be_centred(means: Array, sizes: Array) -> bool:
+    """Whether columns with these means and root mean squares are each centred, or constant."""
+    means = np.abs(means)
+    return bool(((means <= MAY_BE_CENTRED * sizes) | (means > _ALL_MEAN * sizes)).all())
+
+
+def relative_means(means: Array, sizes: Array, *, epsilon: Array | float) -> Array | None:
+    """|mean| / root mean square of each column, if all look centred; otherwise None."""
+    if not (may_be_centred(means, sizes) and 0 < sizes.max() < math.inf):
+        return None
+    # Centring turns a constant column into a tiny constant, which is all mean.
+    ratios = np.abs(means) / np.where(sizes > 0, sizes, 1.0)
+    constant = ratios > _ALL_MEAN
+    if (constant & (sizes > np.sqrt(epsilon) * sizes.max())).any():
+        return None
+    return np.where(constant, 0.0, ratios)
+
+
+def centring_leaves(epsilon: Array | float) -> float:
+    """The relative mean up to which data of this precision are taken as centred."""
+    return _IS_CENTRED if np.max(epsilon) == EPS else MAY_BE_CENTRED
+
+
+def inferred_epsilon(means: Array | None, epsilon: Array | float) -> Array | float:
+    """The precision of columns, of which centred ones still carry their old size's rounding."""
+    if means is None or means.max() > centring_leaves(epsilon):
+        return epsilon
+    return np.maximum(_USUAL_OFFSET * epsilon, np.minimum(_LUCKY_MEAN * means, _COARSEST_INFERRED))
+
+
+def noise_for_zero(target: Array, row_scale: Array, epsilon: float) -> Any:
+    """Where a target is rounding that stands for 0, and not the target of a small row."""
+    level = max(_SUMMED_ROUNDINGS * EPS, ROUNDINGS * epsilon)
+    sizes = np.abs(target)
+    scaled = sizes * row_scale
+    return (sizes <= level * sizes.max()) & (scaled <= level * scaled.max())
+
+
+def eigenvalue_cutoff(kernel: Array, values: Array, epsilon: float) -> float:
+    """Below this, an eigenvalue of a kernel matrix given to `epsilon` may be rounding."""
+    size = float(np.abs(kernel).sum(axis=1).max()) or 1.0
+    arithmetic = max(len(kernel), 32) * EPS * size
+    entries = ROUNDINGS * epsilon * size * float(np.linalg.norm(kernel / size, axis=1).max())
+    # A kernel has no negative eigenvalue, so one that is found measures its rounding.
+    return max(arithmetic, entries, -2 * float(values.min(initial=0.0)))

@@ -1,0 +1,164 @@
+"""Turn the caller's arguments into float64 arrays, or say what is wrong with them."""
+
+import math
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._types import Array, Matrix, MatrixLike
+
+
+def as_matrix(X: MatrixLike, name: str = "X", *, check_finite: bool = True) -> Matrix:
+    """A dense or CSC float64 matrix; a dense float64 one is not copied."""
+    given: Any = X
+    is_sparse = sparse.issparse(given)
+    source = given if is_sparse else as_real(given, name)
+    if source.ndim != 2:
+        raise ValueError(f"{name} must be 2-D, with one row a sample; its shape is {source.shape}.")
+    if 0 in source.shape:
+        raise ValueError(f"{name} is empty: its shape is {source.shape}.")
+    matrix: Matrix = source
+    if is_sparse:
+        _refuse_complex(source, name)
+        matrix = sparse.csc_array(source, dtype=np.float64)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+    elif source.itemsize not in source.strides or min(source.strides) <= 0:
+        matrix = np.ascontiguousarray(source)  # BLAS needs one unit stride
+    if check_finite:
+        require_finite(matrix, name)
+    return matrix
+
+
+def as_vector(v: ArrayLike, name: str, length: int | None = None, per: str = "") -> Array:
+    """A finite float64 vector with one entry `per` something."""
+    vector = as_real(v, name)
+    if vector.ndim != 1 or (length is not None and vector.size != length):
+        wanted = "be 1-D" if length is None else f"have shape ({length},), one entry per {per}"
+        raise ValueError(f"{name} must {wanted}; its shape is {vector.shape}.")
+    if vector.size == 0 and length is None:
+        raise ValueError(f"{name} is empty.")
+    require_finite(vector, name)
+    return vector
+
+
+def as_labels(y: ArrayLike, length: int) -> Array:
+    """A vector of -1 and +1."""
+    labels = as_vector(y, "y", length, "row of X")
+    require_all(np.abs(labels) == 1, labels, "y", "hold the labels -1 and +1")
+    return labels
+
+
+def as_real(values: Any, name: str) -> Array:
+    """A float64 array of any shape."""
+    if np.ma.is_masked(values):
+        place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
+        raise ValueError(f"{name}{place} is masked; fill or drop the masked entries.")
+    if sparse.issparse(values):
+        raise TypeError(f"{name} must be dense; call .toarray() on it.")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    _refuse_complex(array, name)
+    if array.dtype.kind not in "biufO":
+        raise TypeError(f"{name} must hold real numbers; its dtype is {array.dtype}.")
+    try:
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        place = next(i for i in np.ndindex(array.shape) if not _is_real(array[i]))
+        raise ValueError(
+            f"{name} must hold real numbers; {name}{list(place)} is {array[place]!r}."
+        ) from None
+
+
+def require_finite(values: Matrix, name: str, first_column: int = 0) -> None:
+    """Raise at the first NaN or infinity. A block of a matrix starts at `first_column`."""
+    if isinstance(values, np.ndarray):
+        with np.errstate(all="ignore"):
+            if not math.isfinite(values.sum()):  # spares a mask as large as the matrix
+                require_all(np.isfinite(values), values, name, "be finite", first_column)
+    elif not np.isfinite(values.data).all():
+        entries = values.tocoo()
+        k = np.flatnonzero(~np.isfinite(entries.data))[0]
+        raise ValueError(
+            f"{name} must be finite; "
+            f"{name}[{entries.row[k]}, {entries.col[k]}] is {entries.data[k]}."
+        )
+
+
+def require_all(holds: Any, values: Array, name: str, rule: str, first_column: int = 0) -> None:
+    """Raise at the first entry that breaks a rule."""
+    if not holds.all():
+        place = [int(i) for i in np.unravel_index(np.argmin(holds), values.shape)]
+        shown = [*place[:-1], *(last + first_column for last in place[-1:])]
+        raise ValueError(f"{name} must {rule}; {name}{shown} is {values[tuple(place)]}.")
+
+
+def as_number(value: Any, name: str) -> float:
+    """A real scalar, which may be infinite or NaN."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not _is_real(value):
+        raise TypeError(f"{name} must be a real number; got {value!r}.")
+    return float(value)
+
+
+def as_exponent(q: Any, name: str = "q") -> float:
+    """A real number in [1, inf]."""
+    exponent = math.inf if isinstance(q, str) and q == "inf" else as_number(q, name)
+    if not exponent >= 1:
+        raise ValueError(f"{name} must lie in [1, inf], where ‖·‖_q is a norm; got {q}.")
+    return exponent
+
+
+def as_exponents(qs: Iterable[float]) -> list[float]:
+    """A list of real numbers in [1, inf]."""
+    if isinstance(qs, str) or not np.iterable(qs):
+        raise TypeError(f"qs must be a sequence of exponents; got {qs!r}.")
+    return [as_exponent(q, f"qs[{i}]") for i, q in enumerate(qs)]
+
+
+def as_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
+    """A finite number above zero."""
+    number = as_number(value, name)
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        kind = "non-negative" if or_zero else "positive"
+        raise ValueError(f"{name} must be {kind} and finite; got {value}.")
+    return number
+
+
+def as_count(value: Any, name: str, minimum: int = 1) -> int:
+    """An integer, at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer; got {value!r}.")
+    if int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}; got {value}.")
+    return int(value)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def require_choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
+    """Raise unless `value` is one of the `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, numbers.Real)
+
+
+def _refuse_complex(array: Any, name: str) -> None:
+    if array.dtype.kind == "c":
+        raise ValueError(f"{name} must be real; its dtype is {array.dtype}.")

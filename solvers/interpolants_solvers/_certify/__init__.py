@@ -1,0 +1,1 @@
+"""Judging answers: bounds by duality, products with their rounding, witnesses and proofs."""

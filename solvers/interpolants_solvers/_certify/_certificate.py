@@ -1,0 +1,118 @@
+"""Judge a primal and a dual point: the only code that decides how good an answer is.
+
+`_bounds` has the mathematics. Here each bound is widened by the rounding of its `_products`.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base._types import EPS, Array, Indices
+from .._problem import Point, Problem
+from ._bounds import lower_bound, relative_gap
+from ._products import Products, accurate_products, offset_rounding, plain_products, ratio
+from ._repair import repaired_norm
+
+# A gap within this factor of what rounding the two points causes cannot be improved.
+_ROUNDING_REACH = 100.0
+# A row this near its margin is a support vector if it has any multiplier at all.
+_ON_MARGIN = 1e-6
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """A point with its dual normalised, and bounds on the optimal norm.
+
+    `gap` is that of the caller's own objective, which may be a power of the norm.
+    """
+
+    point: Point
+    offsets: Array
+    value: float
+    dual_value: float
+    lower: float
+    upper: float
+    gap: float
+    residual: float
+    rounding_floor: float
+    tight_rows: Indices
+
+    @property
+    def error(self) -> float:
+        return max(self.gap, self.residual)
+
+    @property
+    def is_rounding_limited(self) -> bool:
+        return min(self.error, 1.0) <= _ROUNDING_REACH * self.rounding_floor
+
+
+def certify(problem: Problem, point: Point, tol: float) -> Certificate:
+    """Bracket the optimum: cheaply if that suffices, else with accurate products."""
+    coef = point.coef if np.isfinite(point.coef).all() else np.zeros_like(point.coef)
+    dual = point.dual if np.isfinite(point.dual).all() else np.zeros_like(point.dual)
+    point = Point(coef, problem.free.balance(dual, problem.loss.hinge), point.method)
+    certificate = _judge(problem, point, plain_products(problem, point))
+    if certificate.error > tol:
+        certificate = _judge(problem, point, accurate_products(problem, point))
+    return certificate
+
+
+def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
+    (coef, dual, method), free, loss = point, problem.free, problem.loss
+    offsets = free.fit(products.shortfall, loss.hinge)
+    shortfall = products.shortfall - free.matrix @ offsets
+    error = products.shortfall_error + EPS * free.sizes @ np.abs(offsets)
+
+    norm = problem.dual_norm(products.correlations, dual)
+    # F'λ is zero only to rounding, and the offsets are free to exploit what is left.
+    imbalance = [abs(math.fsum(column * dual)) for column in free.matrix.T]
+    imbalance += EPS * np.abs(dual) @ (free.sizes - np.abs(free.matrix))
+    pairing = products.pairing - products.pairing_error - float(np.abs(offsets) @ imbalance)
+    lower = lower_bound(pairing, norm + products.correlations_error)
+    dual = dual / norm if norm > 0 else np.zeros_like(dual)
+
+    value, floor = problem.primal_norm(coef, shortfall), products.rounding_floor
+    violation = np.abs(loss.violation(shortfall))
+    if value == 0 and not violation.any():
+        upper = 0.0
+    elif loss.is_constraint:
+        upper, allowance = repaired_norm(problem, coef, dual, shortfall, error)
+        floor = floor and max(floor, 0.1 * ratio(allowance, value))
+    else:
+        worst = loss.counted(shortfall + np.copysign(error, shortfall))
+        upper = problem.primal_norm(coef, np.append(worst, offset_rounding(problem, coef)))
+
+    widening = EPS * (8 + math.sqrt(problem.shape[0]))  # the norms are rounded too
+    lower, upper = min(lower, value) * (1 - widening), max(upper, value) * (1 + widening)
+    upper = upper if upper < math.inf else math.inf
+    unit = upper if 0 < upper < math.inf else 1.0
+    return Certificate(
+        point=Point(coef, dual, method),
+        offsets=offsets,
+        value=value,
+        dual_value=ratio(products.pairing, norm),
+        lower=lower,
+        upper=upper,
+        gap=relative_gap(loss.objective(lower / unit), loss.objective(upper / unit)),
+        residual=_relative_violation(problem, violation, products.row_size),
+        rounding_floor=floor,
+        tight_rows=_tight_rows(problem, dual, shortfall + 16 * error),
+    )
+
+
+def _relative_violation(problem: Problem, violation: Array, terms: Array) -> float:
+    violation, sizes = (
+        np.maximum(violation - problem.target.excused, 0.0),
+        terms + problem.target.size,
+    )
+    if problem.free.count:  # an offset is an average over the rows, and is rounded like one
+        free = problem.free.sizes
+        sizes = sizes + free @ (sizes @ free / np.sum(problem.free.matrix**2, axis=0))
+    return min(float(np.where(violation > 0, violation / sizes, 0.0).max()), 1.0)
+
+
+def _tight_rows(problem: Problem, dual: Array, shortfall: Array) -> Indices:
+    """Of a row's multiplier and its slack, each on its own scale, one tends to zero."""
+    slack = np.maximum(-shortfall - _ON_MARGIN * np.abs(problem.rhs), 0.0)
+    return np.flatnonzero(dual > slack / max(problem.rhs.max(), EPS) * dual.max())

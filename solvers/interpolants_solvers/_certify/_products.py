@@ -1,0 +1,124 @@
+"""The products that a certificate needs, each with an estimate of its rounding error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base._norms import largest, lq_norm
+from .._base._types import EPS, Array
+from .._linalg._accurate import split_product
+from .._operators._design import Block
+from .._operators._operator import Partial
+from .._problem import Point, Problem
+
+# So many terms of |A| |b| bound it from below, for the price of no pass over A.
+_LEADING_TERMS = 32
+
+
+@dataclass(frozen=True)
+class Products:
+    """rhs - A b, A'λ and <rhs, λ>."""
+
+    shortfall: Array
+    shortfall_error: Array
+    correlations: Array
+    correlations_error: float
+    pairing: float
+    pairing_error: float
+    row_size: Array  # at most |A| |b|, before centring
+    # The relative gap that rounding the two points to float64 causes; 0 if it was not measured.
+    rounding_floor: float = 0.0
+
+
+def plain_products(problem: Problem, point: Point) -> Products:
+    """Two passes over A, with |A| |b| and |A|'|λ| bounded through the row norms."""
+    design, (n, p), (coef, dual, _) = problem.design, problem.shape, point
+    fit, correlations = design.matvec(coef), design.rmatvec(dual)
+    leading = largest(np.abs(coef), p if design.operator.has_cheap_gram else _LEADING_TERMS)
+    unshifted = design.scaling._replace(shift=None).on(leading)
+    row_size = abs(unshifted.apply(design.operator.columns(leading))) @ np.abs(coef[leading])
+    # Terms of one sign let rounding grow like the root of their number.
+    fit_size = 2 * design.shifted_bound * lq_norm(coef, 2) + math.sqrt(p) * np.abs(fit)
+    column_size = 2 * float(design.shifted_bound @ np.abs(dual))
+    return Products(
+        shortfall=problem.rhs - fit,
+        shortfall_error=EPS * (fit_size + np.abs(problem.rhs)),
+        correlations=correlations,
+        correlations_error=EPS * column_size * p ** max(1 / problem.norm.dual_q - 0.5, 0.0),
+        pairing=float(problem.rhs @ dual),
+        pairing_error=EPS * math.sqrt(n + 4) * float(np.abs(problem.rhs) @ np.abs(dual)),
+        row_size=row_size,
+    )
+
+
+def accurate_products(problem: Problem, point: Point) -> Products:
+    """With about twenty extra bits, and the sizes of the terms as they are."""
+    design, norm, (coef, dual, _) = problem.design, problem.norm, point
+
+    def visit(block: Block, part: Array) -> Partial:
+        entries = block.entries
+        fit, sizes = split_product(entries, part), abs(entries)
+        exact, rest, column_rest = split_product(entries.T, dual)
+        sums = fit.rest_size, sizes @ np.abs(part), block.sizes @ np.abs(part)
+        return Partial(
+            sums, (np.c_[fit.exact, fit.rest], exact + rest, column_rest, sizes.T @ np.abs(dual))
+        )
+
+    (rest_size, fit_size, row_size), pieces = design.reduce(visit, coef)
+    terms, correlations, column_rest, column_size = pieces
+    pairing, rhs_size = split_product(problem.rhs[None, :], dual), np.abs(problem.rhs)
+    # Centring and weighting round the entries themselves, which no product can undo.
+    inexact, centred = float(not design.is_exact), float(problem.free.count > 0)
+    pairing_value = float(pairing.exact[0] + pairing.rest[0])
+    rounded = fit_size + offset_rounding(problem, coef) / EPS / math.sqrt(fit_size.size)
+    floors = [
+        ratio(lq_norm(column_size, norm.dual_q), problem.dual_norm(correlations, dual)),
+        ratio(float(np.abs(dual) @ (fit_size + rhs_size)), abs(pairing_value)),
+        ratio(problem.loss.entries(rounded).sum(), norm.value(coef)),
+    ]
+    return Products(
+        shortfall=_subtract(problem.rhs, terms),
+        shortfall_error=EPS * (2 * rest_size + inexact * fit_size + centred * rhs_size),
+        correlations=correlations,
+        correlations_error=EPS * lq_norm(2 * column_rest + inexact * column_size, norm.dual_q),
+        pairing=pairing_value,
+        pairing_error=EPS * float(2 * pairing.rest_size[0] + centred * rhs_size @ np.abs(dual)),
+        row_size=row_size,
+        rounding_floor=EPS * max(*floors, 1.0),
+    )
+
+
+def accurate_shortfall(problem: Problem, coef: Array) -> tuple[Array, Array, Array]:
+    """rhs - A b without cancellation, |A| |b|, and how far the data's rounding can move A b."""
+
+    def visit(block: Block, part: Array) -> Partial:
+        fit, sizes = split_product(block.entries, part), block.sizes
+        sums = sizes @ np.abs(part), sizes @ (np.abs(part) * block.epsilon)
+        return Partial(sums, (np.c_[fit.exact, fit.rest],))
+
+    (sizes, rounding), (terms,) = problem.design.reduce(visit, coef)
+    return _subtract(problem.rhs, terms), sizes, rounding
+
+
+def offset_rounding(problem: Problem, coef: Array) -> float:
+    """How far storing the offsets as floats can move the residual, at right angles to it."""
+    if not problem.free.count:
+        return 0.0
+    shift, rows = problem.design.weighted_shift, problem.design.scaling.rows
+    size = float(np.abs(shift) @ np.abs(coef[: shift.size])) * lq_norm(rows, 2)
+    return EPS * (size + lq_norm(problem.target.size, 2))
+
+
+def ratio(numerator: float, denominator: float) -> float:
+    return float(numerator / denominator) if denominator > 0 else 0.0
+
+
+def _subtract(start: Array, terms: Array) -> Array:
+    """start less each column of `terms`. Knuth's two-sum gathers what each step rounds away."""
+    rest, lost = start, np.zeros_like(start)
+    for term in terms.T:
+        after = rest - term
+        taken = rest - after
+        rest, lost = after, lost + (rest - (after + taken)) + (taken - term)
+    return rest + lost

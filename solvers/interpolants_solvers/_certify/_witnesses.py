@@ -1,0 +1,114 @@
+"""Decide whether a hard problem has a solution, and find a witness when it has none."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from .._base._norms import largest
+from .._base._rounding import ROUNDINGS
+from .._base._types import EPS, Array
+from .._operators._blocks import row_norms
+from .._problem import NoSolution, Problem
+from ._products import accurate_shortfall
+from ._repair import CONSISTENT
+
+# The rounding of X b excuses no clash beyond this share of the target, however large b is.
+_LARGEST_EXCUSE = 1e-3
+# A clash of this share of the target needs no second look.
+_PLAIN_CLASH = 0.1
+# A mismatch of this share is the rounding of the combination itself, and is left as it is.
+_EXACT = 1e3 * EPS
+# Clashes within this factor of the strongest are all fit to be reported.
+_CLEAR_SHARE = 1e-3
+
+
+def consistent_part(problem: Problem, tol: float) -> Problem:
+    """The equalities on independent rows. Raises NoSolution if the others clash with them.
+
+    Rows that agree only to their rounding or to `tol` share the disagreement, by least squares.
+    """
+    basis, rhs = problem.space.basis, problem.rhs
+    kept, dependent, combination = basis.independent, basis.dependent, basis.combination
+    part, spread = problem.take_rows(kept, problem.space.independent_rows), np.abs(combination)
+
+    def combined(sizes: Array) -> Array:
+        return np.asarray(sizes[dependent] + spread @ sizes[kept])
+
+    mismatch, top = rhs[dependent] - combination @ rhs[kept], np.abs(rhs).max()
+    if (np.abs(mismatch) <= _EXACT * combined(np.abs(rhs))).all():
+        return part
+    # An offset in the target earns no more than its own rounding.
+    rounding = ROUNDINGS * problem.target.epsilon * problem.target.size
+    allowed = combined(
+        max(tol, CONSISTENT, 2.0 * problem.target.projected) * np.abs(rhs) + rounding
+    )
+    if (np.abs(mismatch) <= allowed + _PLAIN_CLASH * top).all():
+        # The combination is only as accurate as X is well conditioned, so apply it to a
+        # residual. And y = X b carries the rounding of |X| |b|, which can be far above |y|.
+        coef = problem.space.solve(rhs)
+        if coef is not None and np.isfinite(coef).all():
+            rest, _, terms = accurate_shortfall(problem, coef)
+            rest -= problem.free.matrix @ problem.free.fit(rest, rows=kept)
+            mismatch = rest[dependent] - combination @ rest[kept]
+            allowed += np.minimum(ROUNDINGS * combined(terms), _LARGEST_EXCUSE * top)
+    clashes = np.abs(mismatch) > allowed
+    if clashes.any():
+        # Of the clear clashes, the one with the fewest rows explains the most.
+        strength = clashes * np.abs(mismatch) / np.where(allowed > 0, allowed, 1.0)
+        clear = strength >= _CLEAR_SHARE * strength.max()
+        worst = np.argmin(np.where(clear, np.count_nonzero(spread, axis=1), np.inf))
+        raise NoSolution(basis.dependency(int(worst)) * np.sign(mismatch[worst]))
+    share = np.linalg.solve(np.eye(kept.size) + combination.T @ combination, mismatch @ combination)
+    return replace(part, rhs=part.rhs + share)
+
+
+def misfit_beyond_rounding(problem: Problem, coef: Array) -> tuple[Array, float]:
+    """The offsets, and how far a point misses rows that had no say in it, beside the largest."""
+    rest, sizes, rounding = accurate_shortfall(problem, coef)
+    offsets, scales = (
+        problem.free.fit(rest, rows=problem.space.basis.independent),
+        problem.design.scaling.rows,
+    )
+    misfit = np.abs(rest - problem.free.matrix @ offsets)
+    rounding = rounding + problem.target.epsilon * problem.target.size
+    rounding += np.max(problem.design.epsilon) * problem.free.sizes @ np.abs(offsets)
+    # A row may be small by nature, or only because centring took most of it away.
+    reach = np.maximum(rounding.max(), scales * (rounding / scales).mean())
+    excess = (misfit - ROUNDINGS**2 * reach).max()
+    return offsets, float(excess / np.max(sizes + problem.target.size)) if excess > 0 else 0.0
+
+
+def require_separable(problem: Problem) -> None:
+    """Raise NoSolution if some w >= 0 has [A, F]'w = 0 and <rhs, w> > 0 (Farkas)."""
+    span = problem.space.range
+    sizes = row_norms(span.vectors) if span.rank else np.zeros(problem.shape[0])
+    sizes[sizes == 0] = 1.0
+    rows = span.vectors / sizes[:, None]
+    rhs = problem.rhs / (sizes * span.row_units)
+    rhs /= np.abs(rhs).max()
+    try:
+        witness = _nearest_witness(np.column_stack([rows, rhs]))
+    except RuntimeError:
+        return  # undecided: the methods will fail to certify a point if there is none
+    witness[witness < 16 * EPS * witness.max()] = 0.0
+    cancels = np.linalg.norm(witness @ rows) <= 64 * EPS * witness.sum()
+    if (cancels or span.is_null(witness / sizes)) and (
+        rhs @ witness > CONSISTENT * np.abs(rhs) @ witness
+    ):
+        raise NoSolution(witness / (sizes * span.row_units))
+
+
+def _nearest_witness(rows: Array) -> Array:
+    """argmin over w >= 0 of ‖rows'w - (0, ..., 0, 1)‖₂, on a growing set of the rows."""
+    n, k = rows.shape
+    target = np.append(np.zeros(k - 1), 1.0)
+    chosen, witness = largest(rows[:, -1], 4 * k), np.zeros(n)
+    while True:  # each round adds a row that is not yet chosen
+        witness[chosen], distance = nnls(rows[chosen].T, target, maxiter=30 * (chosen.size + k))
+        gains = rows @ (target - witness[chosen] @ rows[chosen])
+        gains[chosen] = 0.0
+        added = largest(gains, 2 * k)
+        if distance <= 16 * EPS * witness.sum() or not gains.max() > 0:
+            return witness
+        chosen = np.union1d(chosen, added[gains[added] > 0])

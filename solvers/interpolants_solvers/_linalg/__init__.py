@@ -1,0 +1,1 @@
+"""Linear algebra: normal equations, rank, and accurate products."""

@@ -1,0 +1,137 @@
+"""The rank of [A, F] under the rule on rounding, and a basis among its rows."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from .._base._memory import require_memory
+from .._base._norms import power_of_two
+from .._base._rounding import ROUNDINGS
+from .._base._types import EPS, Array, Indices
+from .._operators._blocks import Scaling, dense, holds_whole_numbers, row_norms, row_squares
+from .._operators._design import Block, Design
+from .._operators._operator import Partial
+
+# Entries per column of the random embedding; 8 is the usual choice for sparse sign maps.
+_EMBEDDING_ENTRIES = 8
+# A weight this small in a combination of rows of one size is the solve's own rounding.
+_NO_WEIGHT = 64 * EPS
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Independent rows, and each other row as a combination of them."""
+
+    independent: Indices
+    dependent: Indices
+    combination: Array
+
+    @classmethod
+    def of_all(cls, n: int) -> "Basis":
+        return cls(np.arange(n), np.arange(0), np.empty((0, n)))
+
+    def dependency(self, k: int) -> Array:
+        """The w with [A, F]'w = 0 that belongs to the k-th dependent row."""
+        weights = np.zeros(self.independent.size + self.dependent.size)
+        weights[self.independent], weights[self.dependent[k]] = -self.combination[k], 1.0
+        return weights
+
+
+class Range:
+    """The range of [A, F], less the directions that are no larger than the data's rounding.
+
+    Rows and columns are first scaled so that the rounding is of one size everywhere: a small
+    column constrains as a large one does, and a column with an offset less than it seems.
+
+    Attributes
+    ----------
+    row_units : ndarray of shape (N,)
+        What each row was divided by.
+    vectors : ndarray of shape (N, rank)
+        A nearly orthonormal basis of the range of the scaled rows.
+    """
+
+    def __init__(self, design: Design, free: Array) -> None:
+        sketch, self.row_units, columns = _sketch(design, free)
+        n = len(sketch)
+        if sketch.shape[1] > n:
+            sketch = triangle = np.asarray(np.linalg.qr(sketch.T, mode="r")).T
+        else:
+            triangle = np.asarray(np.linalg.qr(sketch, mode="r"))
+        _, values, directions = scipy.linalg.svd(triangle, lapack_driver="gesvd")
+        # The norm of a random matrix with unit rows, and the error of the SVD itself.
+        self._cutoff = ROUNDINGS * EPS * (1 + math.sqrt(n / max(columns, 1)) + values[0])
+        self.rank = int(np.count_nonzero(values > self._cutoff))
+        self._sketch = sketch
+        # As a product, equal rows stay equal however ill-conditioned the others are.
+        self.vectors: Array = sketch @ (directions[: self.rank].T / values[: self.rank])
+
+    def is_null(self, weights: Array) -> bool:
+        """Whether this combination of the scaled rows is zero to rounding."""
+        size = np.linalg.norm(weights @ self._sketch)
+        return bool(size <= self._cutoff * np.linalg.norm(weights))
+
+    @cached_property
+    def basis(self) -> Basis:
+        """Rows chosen by Gaussian elimination, whose pivoting keeps the combinations small."""
+        n, rank = self.vectors.shape
+        if rank in (0, n):
+            everything = np.arange(n)
+            return Basis(everything[:rank], everything[rank:], np.empty((n - rank, rank)))
+        places, lower, _ = scipy.linalg.lu(self.vectors, p_indices=True, check_finite=False)
+        order = np.argsort(places)
+        independent, dependent = order[:rank], order[rank:]
+        weights = scipy.linalg.solve_triangular(
+            lower[:rank], lower[rank:].T, trans="T", lower=True, check_finite=False
+        ).T
+        weights[np.abs(weights) < _NO_WEIGHT] = 0.0
+        units = self.row_units
+        return Basis(independent, dependent, units[dependent, None] * weights / units[independent])
+
+
+def _sketch(design: Design, free: Array) -> tuple[Array, Array, int]:
+    """At most about 4N dense columns with the left null space of [A, F], once scaled.
+
+    Each row's rounding has norm EPS. Also the rows' units, and the count of non-zero columns.
+    """
+    n, p = design.shape
+    width = 4 * n + 64
+    require_memory(n, min(p, width), 5, "The rank analysis of X", "Use fewer rows.")
+    rescale, (rows, shift, weights) = np.ones(n), design.scaling
+    if weights is not None:  # the rank owes nothing to weights, or to their row scales
+        rescale = 1 / (power_of_two(design.operator.row_norms(None)) * np.abs(rows))
+        design = replace(design, scaling=Scaling(rows * rescale, shift))
+
+    def visit(block: Block) -> Partial:
+        entries, exact = block.entries, holds_whole_numbers(block.stored, block.epsilon)
+        rounding = abs(entries) + block.sizes * np.where(exact, 0.0, block.epsilon / EPS)
+        sizes = row_norms(rounding.T)
+        entries = entries * _reciprocal(sizes)
+        sums = row_squares(rounding * _reciprocal(sizes)), np.array(float(np.count_nonzero(sizes)))
+        if p <= width:
+            return Partial(sums, (dense(entries),))
+        # Any draw will do; a fixed one keeps solves repeatable.
+        embedding = _embedding(sizes.size, width, np.random.default_rng(block.indices[0]))
+        return Partial((*sums, dense(entries @ embedding)))
+
+    (squares, columns, *embedded), pieces = design.reduce(visit)
+    free = free * rescale[:, None]
+    free = free * _reciprocal(row_norms(free.T))
+    units = 1 / _reciprocal(np.sqrt(squares + row_squares(free)))
+    sketch = np.hstack([*embedded, *pieces, free]) / units[:, None]
+    return sketch, units / rescale, int(columns) + free.shape[1]
+
+
+def _reciprocal(sizes: Array) -> Array:
+    return 1 / np.where(sizes > 0, sizes, 1.0)
+
+
+def _embedding(rows: int, width: int, rng: np.random.Generator) -> "sparse.csr_array[np.float64]":
+    count = rows * _EMBEDDING_ENTRIES
+    starts = np.arange(0, count + 1, _EMBEDDING_ENTRIES)
+    values = rng.standard_normal(count) / math.sqrt(_EMBEDDING_ENTRIES)
+    return sparse.csr_array((values, rng.integers(width, size=count), starts), shape=(rows, width))

@@ -1,0 +1,1 @@
+"""The methods, one algorithm a file. They propose points, and never judge them."""

@@ -1,0 +1,57 @@
+"""Ill-conditioned margins: find the support vectors, and solve them as equalities.
+
+Equalities can be whitened and inequalities cannot, so this reaches data that defeats the
+normal equations. It is Lawson and Hanson's method on the dual. With `rows` the guess at the
+support, `target` is the dual of A[rows] b = rhs[rows]. The `dual` moves towards it until a
+multiplier reaches zero, and that row leaves; or it arrives, and the most broken row joins.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._base._types import EPS
+from .._problem import Point, Problem
+from ._search import Search
+
+METHOD = "native:active-set"
+
+# A multiplier below this share of the largest is the trace that an interior point leaves.
+_NO_MULTIPLIER = 1e-9
+
+
+def active_set(problem: Problem, search: Search) -> Iterator[Point]:
+    """It starts from the rows where the last method's dual is not small."""
+    (n, p), monitor = problem.shape, search.monitor
+    dual = problem.starting_dual(search.last and search.last.dual)
+    dual[dual < _NO_MULTIPLIER * dual.max()] = 0.0
+    rows = np.flatnonzero(dual)
+    point = Point(np.zeros(p), dual, METHOD)
+    for _ in range(2 * min(n, p) + 20):
+        if monitor.exhausted or not rows.size:
+            break
+        part = problem.take_rows(rows).without_hinge()
+        if part.space.rank == rows.size:
+            point = search.solve(part).on_rows(rows, n)
+            target = point.dual / (problem.rhs @ point.dual)
+            direction, longest = target - dual, 1.0
+        else:  # along a dependency A'λ stands still, so follow it uphill until a row leaves
+            direction, longest = np.zeros(n), np.inf
+            direction[rows] = part.space.basis.dependency(0)
+            gain = problem.rhs @ direction
+            direction *= -1.0 if gain < 0 or (gain == 0 and direction.min() >= 0) else 1.0
+        limits = np.where(direction < 0, dual / -direction, np.inf)
+        if limits.min() < longest:
+            dual = np.maximum(dual + limits.min() * direction, 0.0)
+            dual[limits.argmin()] = 0.0
+            rows = rows[rows != limits.argmin()]
+            continue
+        if longest == np.inf:
+            break
+        dual = target
+        broken = problem.shortfall(point.coef, rows)
+        broken -= 16 * EPS * np.abs(problem.rhs).max() + np.abs(broken[rows]).max()
+        if not broken.max() > 0:
+            break
+        rows = np.union1d(rows, broken.argmax())
+    yield point._replace(method=METHOD)

@@ -1,0 +1,35 @@
+"""q = inf: move a nearly optimal point to a corner, where the coefficients are accurate.
+
+At a corner every entry of b is t sign(A'λ), but for one fewer than there are constraints.
+Given which entries those are, they and t solve a square linear system.
+"""
+
+import numpy as np
+
+from .._base._norms import largest
+from .._base._types import EPS
+from .._problem import Point, Problem
+
+# A corner may cost this much more than the point that it replaces, which is not quite feasible.
+_NO_WORSE = 1e-10
+
+
+def corner(problem: Problem, point: Point) -> Point:
+    """The corner near `point` of hard equalities; `point` itself if there is no clear one."""
+    design, (n, p) = problem.design, problem.shape
+    count, top = n - 1 - problem.free.count, np.abs(point.coef).max()
+    if not (0 < count < p and 0 < top < np.inf):
+        return point
+    # By complementary slackness, one of each pair (room below the bound, |A'λ|) tends to zero.
+    z = np.abs(design.rmatvec(point.dual))
+    inside = largest((top - np.abs(point.coef)) / (z + EPS * z.max()), count)
+    signs = np.sign(point.coef)
+    signs[inside] = 0.0
+    matrix = np.column_stack([design.columns(inside), design.matvec(signs), problem.free.matrix])
+    try:
+        solved = np.linalg.solve(matrix, problem.rhs)
+    except np.linalg.LinAlgError:
+        return point
+    coef = signs * solved[count]
+    coef[inside] = solved[:count]
+    return point._replace(coef=coef) if np.abs(coef).max() <= top * (1 + _NO_WORSE) else point

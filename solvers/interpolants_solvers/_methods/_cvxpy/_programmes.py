@@ -1,0 +1,89 @@
+"""The primal and the dual programme, as cvxpy sees them.
+
+Scales and labels are folded into the matrix beforehand: multiplying the expression A @ b
+can make cvxpy give HiGHS wrong bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ..._base._types import Array
+from ..._problem import Point, Problem
+
+_Programme = tuple[Any, Callable[[], tuple[Any, Any]]]
+
+
+def solve_programme(
+    problem: Problem,
+    name: str,
+    options: dict[str, Any],
+    dual_form: bool,
+    power_cones: bool,
+    units: Array,
+) -> tuple[Point, int]:
+    """The back end's point, whatever it says of it, and its iterations. Zero if it has none.
+
+    The programme's variable is b / units.
+    """
+    n, p = problem.shape
+    programme, read = (_dual if dual_form else _primal)(problem, power_cones, units)
+    # Step by step, since `solve` warns and raises where the certificate should judge, and
+    # silencing it would change the warning filters under other threads.
+    data, chain, inverse = programme.get_problem_data(name.upper(), solver_opts=options)
+    raw = chain.solve_via_data(programme, data, warm_start=False, solver_opts=dict(options))
+    _raise_if_interrupted(name, raw)
+    solution = chain.invert(raw, inverse)
+    n_iter = int(solution.attr.get(cp.settings.NUM_ITERS) or 0)
+    if solution.status not in cp.settings.SOLUTION_PRESENT:
+        return Point(np.zeros(p), np.zeros(n), name), n_iter
+    programme.unpack(solution)
+    coef, dual = read()
+    return Point(units * _or_zeros(coef, p), _or_zeros(dual, n), name), n_iter
+
+
+def _primal(problem: Problem, power_cones: bool, units: Array) -> _Programme:
+    (n, p), hinge = problem.shape, problem.loss.hinge
+    coef, (residual, entries, constraints) = cp.Variable(p), problem.loss.conic(cp, n)
+    fit = problem.design.columns(slice(None), units) @ coef + residual
+    if problem.free.count:
+        fit = fit + problem.free.matrix @ cp.Variable(problem.free.count)
+    rows = fit >= problem.rhs if hinge else fit == problem.rhs
+    joined = cp.hstack([cp.multiply(units / units.max(), coef), *entries])
+    norm, bounds = problem.norm.conic(cp, joined, power_cones)
+    sign = 1.0 if hinge else -1.0  # cvxpy's multiplier of an equality is -λ
+
+    def read() -> tuple[Any, Any]:
+        return coef.value, None if rows.dual_value is None else sign * rows.dual_value
+
+    return cp.Problem(cp.Minimize(norm), [rows, *constraints, *bounds]), read
+
+
+def _dual(problem: Problem, power_cones: bool, units: Array) -> _Programme:
+    n, p = problem.shape
+    dual, correlations = cp.Variable(n, nonneg=problem.loss.hinge), cp.Variable(p)
+    scaled = cp.multiply(units / units.max(), correlations)
+    # Its multiplier is b. Against an expression, Python may swap the sides and so the sign.
+    link = problem.design.columns(slice(None), units).T @ dual - scaled == 0
+    entries, constraints = problem.loss.conic_dual(cp, dual)
+    if problem.free.count:
+        constraints.append(problem.free.matrix.T @ dual == 0)
+    norm, bounds = problem.norm.conic_dual(cp, cp.hstack([correlations, *entries]), power_cones)
+    programme = cp.Problem(
+        cp.Maximize(problem.rhs @ dual), [link, *constraints, *bounds, norm <= 1]
+    )
+    return programme, lambda: (link.dual_value, dual.value)
+
+
+def _raise_if_interrupted(name: str, raw: Any) -> None:
+    """SCS and ECOS swallow Ctrl-C and return a status, after which the next attempt would start."""
+    if (name == "scs" and raw["info"]["status_val"] == -5) or (
+        name == "ecos" and raw["info"]["exitFlag"] == -4
+    ):
+        raise KeyboardInterrupt
+
+
+def _or_zeros(values: Any, size: int) -> Array:
+    return np.zeros(size) if values is None else np.array(values, dtype=np.float64).reshape(size)

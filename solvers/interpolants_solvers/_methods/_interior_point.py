@@ -1,0 +1,188 @@
+"""Any q: a primal-dual interior-point method with Mehrotra's predictor and corrector.
+
+`_newton_step` has the optimality conditions. For q > 2 they fix no scale, so <rhs, λ> = 1
+is imposed, and the right-hand side becomes one more free column, with multiplier -τ.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._base._norms import lq_norm
+from .._base._types import Array, Indices
+from .._problem import Point, Problem
+from ._corner import corner
+from ._newton_step import SIGNS, Linearisation, State, cone_width
+from ._search import Monitor, Search
+from ._signed_supports import descend
+from ._vertex import vertex
+
+METHOD = "native:interior-point"
+
+_MAX_STEPS = 120
+# Steps without a new best point after which rounding has taken over.
+_PATIENCE = 10
+# Iterates this large are running off along a ray, as they do on a working set that is too small.
+_DIVERGED = 1e60
+# The share of the way to the boundary that a step may take.
+_STEP_FRACTION = 0.99
+# From this many operations on, the Gram matrix is most of a step, so its precision matters.
+_WORTH_SINGLE = 1e7
+# Below this error the iterate is near the optimum, and each step should improve it.
+_NEAR = 1e-4
+# Within this factor of the aim, steps are taken in double precision.
+_LAST_STEPS = 1e3
+
+
+def interior_point(problem: Problem, search: Search) -> Iterator[Point]:
+    solver = InteriorPoint(
+        problem, None if search.start is None else search.start.dual, search.monitor
+    )
+    solver.run(search.monitor.aim)
+    yield finished(problem, solver.point, search.monitor)
+    if problem.norm.q == 1 and not problem.loss.is_constraint:
+        yield solver.point  # only a constraint promises a vertex
+
+
+def finished(problem: Problem, point: Point, monitor: Monitor) -> Point:
+    """Trade an interior point of a linear programme for a vertex."""
+    if problem.norm.q == math.inf and problem.is_interpolation:
+        return corner(problem, point)
+    if problem.norm.q != 1:
+        return point
+    point = vertex(problem, point)
+    if problem.loss.is_euclidean and not (problem.loss.hinge or monitor.exhausted):
+        return descend(problem, point.coef, monitor) or point
+    return point
+
+
+class InteriorPoint:
+    """A solve in progress, which a working set can pause to look at the other columns."""
+
+    def __init__(self, problem: Problem, start: Array | None, monitor: Monitor) -> None:
+        self.problem, self._monitor = problem, monitor
+        self._width, self._splits_coef = cone_width(problem), problem.norm.q <= 2
+        self._free, self._pairings = problem.free.matrix, np.zeros(problem.free.count)
+        if not self._splits_coef:
+            self._free = np.column_stack([problem.free.matrix, problem.rhs])
+            self._pairings = np.append(self._pairings, 1.0)
+        n, p = problem.shape
+        self._single = n * n * p > _WORTH_SINGLE and not problem.design.operator.has_cheap_gram
+        self.state = self._start(problem.starting_dual(start))
+
+    @property
+    def point(self) -> Point:
+        coef = self.state.coef[: self.problem.shape[1]] / self._scale(self.state)
+        return Point(coef, self.state.dual, METHOD)
+
+    def run(self, accuracy: float) -> None:
+        """Iterate until the error is `accuracy` or stops falling, and keep the best state."""
+        state, least, stale = self.state, math.inf, 0
+        for _ in range(_MAX_STEPS):
+            shortfall = self._shortfall(state)
+            error = self._error(state, shortfall)
+            stale += 1
+            if error < least or least > _NEAR:  # far from the optimum the error may rise
+                self.state, least, stale = state, error, 0
+            if not error > accuracy or stale > _PATIENCE or self._monitor.exhausted:
+                break
+            self._monitor.record(METHOD, error)
+            # The last steps must also clear the infeasibility that inexact ones leave.
+            self._single &= error > min(_LAST_STEPS * accuracy, _NEAR)
+            state = self._advance(state, shortfall)
+            if not np.abs(state.dual).max() + np.abs(state.coef).max() < _DIVERGED:
+                break
+
+    def exchange(self, problem: Problem, kept: Indices, places: Indices, z: Array) -> None:
+        """Carry on with other columns, for q <= 2: old column kept[i] is now at places[i].
+
+        `z` is A'λ for the new problem. New columns enter as near the central path as they can.
+        """
+        state, p = self.state, self.problem.shape[1]
+        if self._width:
+            z, kept, places = np.append(z, 0.0), np.append(kept, p), np.append(places, z.size)
+        level = np.abs(state.correlations).max()
+        product = np.mean(state.parts * state.slacks)
+        slacks = np.maximum(np.abs(level - SIGNS * z), np.quantile(state.slacks.min(axis=0), 0.5))
+        parts = product / slacks
+        parts[:, places], slacks[:, places] = state.parts[:, kept], state.slacks[:, kept]
+        z[places] = state.correlations[kept]
+        self.problem = problem
+        self.state = state._replace(
+            parts=parts, slacks=slacks, coef=parts[0] - parts[1], correlations=z
+        )
+
+    def _start(self, dual: Array) -> State:
+        """A well-centred point on the scale of the least-squares fit along A'λ.
+
+        Its shares only keep every variable clear of its bound, and the method is not sensitive
+        to them.
+        """
+        problem = self.problem
+        exponent = min(problem.norm.q, problem.norm.dual_q) - 1
+        if problem.loss.hinge:
+            dual = dual + 0.1 * dual.mean()
+        z = np.append(problem.design.rmatvec(dual), 2 * problem.loss.dual_entries(dual))
+        sizes = np.abs(z) + 1e-8 * problem.design.row_bound.max() * lq_norm(dual, 2)
+        if self._splits_coef:
+            coef = z / (sizes @ sizes)
+            spread = sizes.mean() / (sizes @ sizes)
+            if self._width:
+                coef[-1] = max(coef[-1], spread)
+            parts = np.maximum(SIGNS * coef, 0.0) + spread
+            shrink = 0.95 / (sizes / parts.max(axis=0) ** exponent).max()
+            dual, z = shrink * dual, shrink * z
+            slacks, offsets = parts**exponent - SIGNS * z, 0 * self._pairings
+        else:
+            spread = 0.5 * sizes.mean()
+            parts = np.maximum(SIGNS * z, 0.0) + spread
+            coef = spread**exponent * z / (np.abs(z) + spread)
+            slacks, offsets = parts**exponent - SIGNS * coef, -self._pairings * (coef @ z)
+        surplus = np.mean(parts * slacks) / dual if problem.loss.hinge else np.empty(0)
+        residual = np.zeros(dual.size if self._width else 0)
+        return State(parts, slacks, coef, z, dual, offsets, surplus, residual)
+
+    def _scale(self, state: State) -> float:
+        return 1.0 if self._splits_coef else -state.offsets[-1]
+
+    def _shortfall(self, state: State) -> Array:
+        problem = self.problem
+        rest = -problem.design.matvec(state.coef[: problem.shape[1]]) - self._free @ state.offsets
+        if self._width:
+            rest -= self._width * state.residual
+        return rest + problem.rhs if self._splits_coef else rest
+
+    def _error(self, state: State, shortfall: Array) -> float:
+        problem, scale = self.problem, self._scale(state)
+        pairing = float(problem.rhs @ state.dual) * scale
+        if not (pairing > 0 and scale > 0):
+            return 1.0
+        norms = lq_norm(state.coef, problem.norm.q) * lq_norm(
+            state.correlations, problem.norm.dual_q
+        )
+        size = scale * np.abs(problem.rhs).max()
+        if problem.loss.hinge:
+            shortfall = (shortfall + state.surplus) * size / (size + state.surplus)
+        gap = max(state.complementarity(self._width) / pairing, abs(norms / pairing - 1))
+        return float(max(gap, np.abs(shortfall).max() / size))
+
+    def _advance(self, state: State, shortfall: Array) -> State:
+        width = self._width
+        imbalance = self._pairings - state.dual @ self._free
+        newton = Linearisation(self.problem, state, self._free, shortfall, imbalance, self._single)
+        self._single = newton.single
+        predictor = newton.step(0.0)
+        now = state.complementarity(width)
+        predicted = self._move(state, predictor, 1.0).complementarity(width)
+        pairs = state.parts.size + state.surplus.size + (width > 0)
+        step = newton.step(min(predicted / now, 1.0) ** 3 * now / pairs, predictor)
+        return self._move(state, step, _STEP_FRACTION)
+
+    def _move(self, state: State, step: State, fraction: float) -> State:
+        problem = self.problem
+        longest = state.longest_moves(step, self._width, self._splits_coef)
+        primal, dual = (min(fraction * length, 1.0) for length in longest)
+        if self._width or not problem.norm.is_polyhedral:  # only a linear programme uncouples
+            primal = dual = min(primal, dual)
+        return state.moved(step, (primal, dual), self._splits_coef)

@@ -1,0 +1,120 @@
+"""Models of the dual's Hessian A diag(w) A', kept up to date by BFGS."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base._norms import largest
+from .._base._types import Array
+from .._linalg._normal_equations import Bordered, LowRankEquations, NormalEquations
+from .._operators._design import Design
+from ._nonnegative import nonnegative_step
+
+# A column is heavy if it adds this much to one eigenvalue, relative to the light ones' mean.
+_HEAVY = 0.3
+# A new model costs about a step; it pays once (misjudged columns) x (steps) passes this.
+_STALE = 30
+# It also pays once the light columns' total load has changed by this factor.
+_DRIFT = 1.8
+# The diagonal is kept off zero: as a share of the trace, of its own mean, and of a row's square.
+_LEAST_LEVEL, _EVENING, _LEAST_ROW = 1e-12, 0.05, 1e-8
+# A diagonal with this share of the trace hides the rounding of single precision.
+_HIDES_SINGLE = 1e-3
+
+
+class Hessian(NamedTuple):
+    """B B' + diag(`diagonal`), of mean `level`, for the heavy columns B; or the whole `gram`.
+
+    A column's load is its curvature times its squared norm: its share of the trace.
+    """
+
+    loads: Array
+    level: float
+    diagonal: Array | float = 0.0
+    block: Array | None = None
+    gram: Array | None = None
+
+    @classmethod
+    def sketch(cls, design: Design, curvatures: Array) -> "Hessian":
+        """The heavy columns as they are, and the light ones as a diagonal."""
+        n = design.shape[0]
+        loads = curvatures * design.column_squares
+        total = loads.sum()
+        heavy = np.flatnonzero(loads * n > _HEAVY * total)
+        if heavy.size:  # with those set aside, others stand out
+            ranked = largest(loads, 2 * n)
+            ranked = ranked[np.argsort(-loads[ranked])]
+            lighter = total - np.cumsum(loads[ranked])
+            heavy = np.sort(ranked[: np.count_nonzero(loads[ranked] * n > _HEAVY * lighter)])
+        level = max(total - loads[heavy].sum(), _LEAST_LEVEL * total) / n
+        block = design.columns(heavy)
+        # Rows were scaled by their whole norms, so their light parts need not be alike.
+        light = np.maximum(design.row_bound**2 - np.einsum("ij,ij->i", block, block), 0.0)
+        light += _EVENING * light.mean() + _LEAST_ROW * design.row_bound.max() ** 2
+        block *= np.sqrt(curvatures[heavy])
+        return cls(loads, level, level * light / light.mean(), block)
+
+    @classmethod
+    def exact(cls, design: Design, curvatures: Array) -> "Hessian":
+        gram = design.gram(curvatures)
+        return cls(curvatures * design.column_squares, float(gram.trace()) / len(gram), gram=gram)
+
+    def is_stale(self, loads: Array, age: int) -> bool:
+        """Whether the loads have moved further than BFGS can follow, `age` steps on."""
+        doubled = np.abs(loads - self.loads) > np.minimum(loads, self.loads) + self.level
+        light = self.loads < self.level
+        drift = (loads @ light) / (self.loads @ light)
+        return bool(np.count_nonzero(doubled) * age > _STALE or not 1 / _DRIFT <= drift <= _DRIFT)
+
+    def matrix(self) -> Array:
+        if self.block is None:
+            assert self.gram is not None
+            return self.gram
+        block = self.block
+        if self.level * len(block) > _HIDES_SINGLE * self.loads.sum():
+            block = (block / np.sqrt(self.level)).astype(np.float32)
+            matrix: Array = np.multiply(block @ block.T, self.level, dtype=np.float64)
+        else:
+            matrix = block @ block.T
+        matrix.flat[:: len(matrix) + 1] += self.diagonal
+        return matrix
+
+    def factor(self, free: Array) -> Bordered:
+        if self.block is not None and 3 * self.block.shape[1] <= 2 * self.block.shape[0]:
+            return LowRankEquations(self.diagonal, self.block, free)
+        return NormalEquations(self.matrix(), free)
+
+
+class InverseMetric:
+    """For equalities: L-BFGS over one factorisation."""
+
+    def __init__(self, hessian: Hessian, free: Array) -> None:
+        self._factor = hessian.factor(free)
+        self._pairs: list[tuple[Array, Array, float]] = []
+
+    def update(self, step: Array, change: Array) -> None:
+        self._pairs.append((step, change, float(step @ change)))
+
+    def descent(self, gradient: Array, dual: Array) -> Array | None:
+        v, shares = -gradient, []
+        for step, change, curvature in reversed(self._pairs):
+            shares.append(step @ v / curvature)
+            v = v - shares[-1] * change
+        v, _ = self._factor.solve(v)
+        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
+            v += (share - change @ v / curvature) * step
+        return v
+
+
+class DirectMetric:
+    """For inequalities: dense BFGS, since each step is a quadratic programme over λ >= 0."""
+
+    def __init__(self, hessian: Hessian, free: Array) -> None:
+        self._hessian, self._free = hessian.matrix(), free
+
+    def update(self, step: Array, change: Array) -> None:
+        pair = np.column_stack([change, self._hessian @ step])
+        self._hessian += (pair / (step @ pair) * [1, -1]) @ pair.T
+
+    def descent(self, gradient: Array, dual: Array) -> Array | None:
+        return nonnegative_step(self._hessian, gradient, self._free, dual, dual > 0)

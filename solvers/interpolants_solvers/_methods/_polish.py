@@ -1,0 +1,77 @@
+"""Move a point onto the hard constraints, row by row."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base._norms import largest, lq_norm
+from .._base._types import Array
+from .._operators._operator import Partial
+from .._problem import Point, Problem
+
+# A term this small beside the others in its row is rounding, not signal.
+_NEGLIGIBLE = 1e-11
+# A row is near its margin if its room is within this many times the worst violation.
+_NEAR = 1e3
+
+
+def polish(problem: Problem, point: Point) -> Point:
+    """Refine the coefficients; at a vertex, only those that are not zero."""
+    if not problem.loss.is_constraint or not np.isfinite(point.coef).all() or not point.coef.any():
+        return point
+    coef, n = point.coef, problem.shape[0]
+    if problem.loss.hinge:
+        shortfall = problem.shortfall(coef)
+        near = _NEAR * max(shortfall.max(), _NEGLIGIBLE * np.abs(problem.rhs).max())
+        problem = problem.take_rows(np.flatnonzero(shortfall >= min(-near, shortfall.max())))
+    if problem.norm.q == 1 and np.count_nonzero(coef) <= n:
+        coef = _refine_vertex(problem, coef)
+    else:
+        coef = _refine(problem, coef)
+    return point._replace(coef=_without_noise(problem, coef))
+
+
+def _refine(problem: Problem, coef: Array) -> Array:
+    for _ in range(2):
+        correction = problem.space.solve(problem.shortfall(coef))
+        coef = coef if correction is None else coef + correction
+    return coef
+
+
+def _refine_vertex(problem: Problem, coef: Array) -> Array:
+    """Refine on the support, and fill it up if a huge column's tiny entry was taken for 0."""
+    design, coef = problem.design, coef.copy()
+    support = np.flatnonzero(coef)
+    vacancies = problem.shape[0] - problem.free.count - support.size
+    correction = problem.space.solve(problem.shortfall(coef)) if vacancies > 0 else None
+    if correction is not None and lq_norm(correction, 1) < _NEGLIGIBLE * lq_norm(coef, 1):
+        sizes = np.sqrt(design.column_squares)
+        effects = np.where(coef == 0, np.abs(correction) * sizes, 0.0)
+        lost = largest(effects, vacancies)
+        support = np.union1d(support, lost[effects[lost] > _NEGLIGIBLE * (np.abs(coef) @ sizes)])
+    coef[support] = _refine(problem.with_matrix(design.columns(support)), coef[support])
+    return coef
+
+
+def _without_noise(problem: Problem, coef: Array) -> Array:
+    """Zero the entries that keep a row with target 0 from being met: only 0 meets it exactly."""
+    negligible = np.abs(coef) < _NEGLIGIBLE * np.abs(coef).max()
+    zero_target = problem.target.size <= problem.target.excused
+    while zero_target.any() and (negligible & (coef != 0)).any():  # each round zeroes an entry
+        (sizes,), _ = problem.design.reduce(
+            lambda block, b: Partial((abs(block.entries) @ b,)), np.abs(coef)
+        )
+        violation = np.abs(problem.loss.violation(problem.shortfall(coef)))
+        touching = _touching(problem, zero_target & (violation > _NEGLIGIBLE * sizes))
+        if not (touching & negligible & (coef != 0)).any():
+            break
+        coef = np.where(touching & negligible, 0.0, coef)
+    return coef
+
+
+def _touching(problem: Problem, rows: Any) -> Any:
+    """The columns that have an entry in these rows."""
+    return (
+        problem.design.reduce(lambda block: Partial((), (abs(block.entries).T @ rows,))).pieces[0]
+        > 0
+    )

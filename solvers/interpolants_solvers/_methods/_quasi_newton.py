@@ -1,0 +1,211 @@
+"""Moderate q: minimise ‖A'λ‖_q' on the hyperplane <rhs, λ> = 1, by preconditioned BFGS.
+
+When p >> N the Dvoretzky–Milman theorem makes that norm nearly Euclidean, so a few steps of
+two passes over A suffice. What is not Euclidean comes from a few heavy columns, and the
+preconditioner holds those exactly. An iterate has
+
+    correlations = A'λ,    norm = their ‖·‖_q',    direction = its gradient,    fit = A direction.
+
+At the optimum fit is parallel to rhs, modulo F, and b = direction / norm.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._base._norms import largest, unit_power
+from .._base._types import Array
+from .._linalg._least_violation import least_squares
+from .._linalg._normal_equations import NormalEquations
+from .._operators._blocks import dense
+from .._problem import Exact, Norm, Point, Problem
+from ._metrics import DirectMetric, Hessian, InverseMetric
+from ._nonnegative import nonnegative_minimum
+from ._search import Monitor, Search
+
+METHOD = "native:quasi-newton"
+
+_MAX_STEPS = 150
+# Below this q one column can hold all the curvature of a cold start, so the start comes from here.
+NEARLY_ONE = 1.1
+# If so many steps do not cut the error tenfold, the exact Hessian is worth its price.
+_PATIENCE = 14
+# The curvature is never taken nearer to z = 0 than this share of the mean of |z|.
+_FLAT = 1e-8
+# The gap is the square of the coefficients' error. This times √tol aims for 1e-6 at tol = 1e-8.
+_COEFFICIENT_AIM, _FINEST_AIM = 2e-3, 1e-11
+# Up to so many columns a row, the exact Hessian costs no more than a sketch.
+_CHEAP_HESSIAN = 4
+# A line search ends once this share of the slope is left.
+_FLAT_ENOUGH = 0.05
+# A multiplier that a step cuts to this share of itself was meant to reach zero.
+_CANCELLED = 1e-14
+# From this q on, no entry of b is much dearer to move than another.
+_EVEN_COSTS = 1.3
+
+
+@dataclass(frozen=True)
+class _Iterate:
+    """λ, z = A'λ, h = ‖z‖_q', and its gradient u in z, which has ‖u‖_q = 1."""
+
+    dual: Array
+    correlations: Array
+    norm: float
+    direction: Array
+
+    @classmethod
+    def at(cls, dual: Array, correlations: Array, norm: Norm) -> "_Iterate":
+        return cls(dual, correlations, *norm.dual_and_gradient(correlations))
+
+    def curvatures(self, dual_q: float, error: float = 0.0) -> Array:
+        """w, with A diag(w) A' the Hessian of h along the hyperplane near the optimum.
+
+        For q > 2 it is infinite at z = 0, and capped at what a step of size `error` would feel.
+        """
+        ratio = np.abs(self.correlations) / self.norm
+        if dual_q >= 2:
+            return (dual_q - 1) / self.norm * unit_power(ratio, dual_q - 2)
+        floored = np.maximum(ratio, max(_FLAT, 0.1 * error) * ratio.mean())
+        return np.asarray((dual_q - 1) / self.norm * floored ** (dual_q - 2))
+
+
+def quasi_newton(problem: Problem, search: Search) -> Iterator[Point]:
+    """Descend until the coefficients, not only the value, are accurate."""
+    monitor, start = search.monitor, None if search.start is None else search.start.dual
+    accuracy = max(_COEFFICIENT_AIM * math.sqrt(monitor.tol), _FINEST_AIM)
+    if start is None and problem.norm.q < NEARLY_ONE:
+        start, _ = dual_near_one(problem, None, monitor)
+    iterate, fit = _descend(problem, start, monitor, accuracy, _MAX_STEPS)
+    yield _recover_primal(problem, iterate, fit)
+
+
+def rough_dual(
+    problem: Problem, q: float, start: Array | None, monitor: Monitor, accuracy: float, steps: int
+) -> tuple[Array, Array]:
+    """λ and A'λ of an exact fit at this q, after a few steps: they tell which columns matter."""
+    exact = replace(problem, norm=replace(problem.norm, q=q), loss=Exact(problem.loss.hinge))
+    iterate, _ = _descend(exact, start, monitor, accuracy, steps)
+    return iterate.dual, iterate.correlations
+
+
+def dual_near_one(problem: Problem, start: Array | None, monitor: Monitor) -> tuple[Array, Array]:
+    """A rough λ and A'λ of the hard problem at the least q that takes any start well."""
+    return rough_dual(problem, NEARLY_ONE, start, monitor, 0.1, 12)
+
+
+def _descend(
+    problem: Problem, start: Array | None, monitor: Monitor, accuracy: float, steps: int
+) -> tuple[_Iterate, Array]:
+    """The last iterate, and A u there."""
+    design, dual_q = problem.design, problem.norm.dual_q
+    free = np.column_stack([problem.free.matrix, problem.rhs])
+    exact = design.operator.has_cheap_gram or design.shape[1] <= _CHEAP_HESSIAN * design.shape[0]
+    dual = problem.starting_dual(_euclidean_guess(problem, exact) if start is None else start)
+    iterate = _Iterate.at(dual, design.rmatvec(dual), problem.norm)
+    fit = design.matvec(iterate.direction)
+    kind = DirectMetric if problem.loss.hinge else InverseMetric
+    errors = [0.3]  # a guess, until the first step measures it
+    hessian, age = None, 0
+    while len(errors) <= steps and not monitor.exhausted:
+        if len(errors) % _PATIENCE == 0 and errors[-1] > errors[1 - _PATIENCE] / 10:
+            exact, hessian = True, None
+        curvatures, age = iterate.curvatures(dual_q, errors[-1]), age + 1
+        if hessian is None or hessian.is_stale(curvatures * design.column_squares, age):
+            hessian = (Hessian.exact if exact else Hessian.sketch)(design, curvatures)
+            metric, age = kind(hessian, free), 0
+        # Less its part along the free columns, the gradient is small and keeps its digits.
+        gradient = -iterate.norm * _shortfall(problem, iterate, fit)
+        step = metric.descent(gradient, iterate.dual)
+        slope = math.nan if step is None else float(gradient @ step)
+        if step is None or not slope < 0:
+            break
+        errors.append(math.sqrt(-slope / iterate.norm))
+        monitor.record(METHOD, errors[-1] ** 2)
+        if errors[-1] <= accuracy:
+            break
+        moved = _line_search(problem, iterate, step, slope)
+        moved_fit = design.matvec(moved.direction)
+        step, change = moved.dual - iterate.dual, moved_fit - fit
+        if step @ change > 0:
+            metric.update(step, change)
+        iterate, fit = moved, moved_fit
+    return iterate, fit
+
+
+def _euclidean_guess(problem: Problem, exact: bool) -> Array | None:
+    """Roughly the dual at q = 2, which keeps a few huge columns from dominating the start."""
+    design, rhs, free = problem.design, problem.rhs, problem.free.matrix
+    if exact and not problem.loss.hinge:
+        return problem.space.gram_factor.solve(rhs)[0]
+    hessian = (Hessian.exact if exact else Hessian.sketch)(design, np.ones(design.shape[1]))
+    if problem.loss.hinge:
+        return nonnegative_minimum(hessian.matrix(), rhs, free)
+    return hessian.factor(free).solve(rhs)[0]
+
+
+def _shortfall(problem: Problem, iterate: _Iterate, fit: Array) -> Array:
+    """rhs - A b - F c at b = u / h."""
+    rest = problem.rhs - fit / iterate.norm
+    if not problem.free.count:
+        return rest
+    free, roots = (
+        problem.free.matrix,
+        np.sqrt(iterate.dual) if problem.loss.hinge else 1.0 + 0 * rest,
+    )
+    return np.asarray(rest - free @ least_squares(free * roots[:, None], rest * roots))
+
+
+def _line_search(problem: Problem, iterate: _Iterate, step: Array, slope: float) -> _Iterate:
+    """A point along `step` where the slope has mostly vanished.
+
+    It looks at slopes alone, which stay accurate after differences of h have drowned.
+    """
+    change = problem.design.rmatvec(step)
+    longest = math.inf
+    if problem.loss.hinge and (step < 0).any():
+        longest = max(float((iterate.dual[step < 0] / -step[step < 0]).min()), 1.0)
+    low, low_slope, high, high_slope, length = 0.0, slope, math.inf, math.inf, 1.0
+    for _ in range(30):
+        dual = iterate.dual + length * step
+        moved = _Iterate.at(dual, iterate.correlations + length * change, problem.norm)
+        new_slope = slope + float((moved.direction - iterate.direction) @ change)
+        if abs(new_slope) <= -_FLAT_ENOUGH * slope or (new_slope < 0 and length >= longest):
+            break
+        if new_slope < 0:
+            low, low_slope = length, new_slope
+        else:
+            high, high_slope = length, new_slope
+        if high < math.inf:
+            share = min(max(low_slope / (low_slope - high_slope), 0.05), 0.95)
+            length = low + share * (high - low)
+        else:
+            length = min(length * slope / min(slope - new_slope, 0.1 * slope), longest)
+    if problem.loss.hinge:
+        moved.dual[moved.dual < _CANCELLED * iterate.dual] = 0.0
+    return moved
+
+
+def _recover_primal(problem: Problem, iterate: _Iterate, fit: Array) -> Point:
+    """b = u / h, moved onto the constraints through the entries that cost least to move."""
+    design, (n, p) = problem.design, problem.shape
+    coef = iterate.direction / iterate.norm
+    if problem.norm.q >= _EVEN_COSTS and not problem.loss.hinge:
+        correction = problem.space.solve(_shortfall(problem, iterate, fit))
+        return Point(coef if correction is None else coef + correction, iterate.dual, METHOD)
+    curvatures = iterate.curvatures(problem.norm.dual_q)
+    columns = largest(
+        curvatures * design.column_squares, p if design.operator.has_cheap_gram else 2 * n
+    )
+    roots = np.sqrt(curvatures[columns])
+    shortfall, rows = _shortfall(problem, iterate, fit), np.arange(n)
+    if problem.loss.hinge:  # a line search can leave a trace of a multiplier on a slack row
+        rows = np.flatnonzero(iterate.dual * problem.rhs.max() > -shortfall * iterate.dual.max())
+    if not rows.size:
+        return Point(coef, iterate.dual, METHOD)
+    block = design.block(columns, roots)[rows]
+    factor = NormalEquations(dense(block @ block.T), problem.free.matrix[rows])
+    multiplier, _ = factor.solve(shortfall[rows])
+    coef[columns] += roots * (block.T @ multiplier)
+    return Point(coef, iterate.dual, METHOD)

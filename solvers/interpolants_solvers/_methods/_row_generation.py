@@ -1,0 +1,36 @@
+"""Margins on tall data: solve on a few rows, add those that break, and repeat."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._base._norms import largest
+from .._problem import Point, Problem
+from ._search import Search
+
+# A row smaller than this share of the mean is not taken as more broken for being small.
+_SMALL_ROW = 1e-3
+
+
+def row_generation(problem: Problem, search: Search) -> Iterator[Point]:
+    """At most about p rows are support vectors, so no N x N matrix is ever needed."""
+    (n, p), design, free = problem.shape, problem.design, problem.free
+    batch = 2 * (p + free.count) + 16
+    sizes = np.maximum(design.row_bound, _SMALL_ROW * design.row_bound.mean())
+    broken = problem.shortfall(np.zeros(p))
+    # The hardest row of each class keeps the first subproblem from being trivial.
+    labels = np.sign(design.scaling.rows)
+    hardest = [np.argmax(np.where(labels == label, broken, -np.inf)) for label in np.unique(labels)]
+    needy = np.flatnonzero(broken > 0)
+    rows = np.union1d(needy[:: max(needy.size // batch, 1)], hardest)
+    while True:  # each round adds a row
+        point = search.solve(problem.take_rows(rows))
+        rest = problem.rhs - design.matvec(point.coef)
+        broken = (rest - free.matrix @ free.fit(rest, hinge=True, rows=rows)) / sizes
+        # The subproblem meets its own rows only to its tolerance; ask no more of the others.
+        allowed = max(broken[rows].max(), 0.0) if problem.loss.is_constraint else 0.0
+        broken[rows] = -np.inf
+        if not broken.max() > allowed or search.monitor.exhausted:
+            yield point.on_rows(rows, n)
+            return
+        rows = np.union1d(rows, largest(broken, min(batch, int(np.sum(broken > allowed)))))

@@ -1,0 +1,71 @@
+"""The contract between the dispatcher and a method."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from .._problem import Point, Problem
+from .._solution import Progress
+
+# The coefficients trail the gap, so methods aim this far below the tolerance, within these limits.
+_GAP_SHARE, _GAP_LIMITS = 0.02, (1e-14, 1e-4)
+
+
+@dataclass
+class Monitor:
+    """Counts iterations across methods, reports them, and enforces the limits."""
+
+    tol: float
+    max_iter: int | None = None
+    callback: Callable[[Progress], object] | None = None
+    n_iter: int = field(default=0, init=False)
+    # Methods nest, so their own limits multiply. This bounds them all together.
+    budget: float = field(default=math.inf, init=False)
+
+    @property
+    def aim(self) -> float:
+        """The gap at which a method should stop."""
+        return min(max(_GAP_SHARE * self.tol, _GAP_LIMITS[0]), _GAP_LIMITS[1])
+
+    @property
+    def reached_max_iter(self) -> bool:
+        return self.max_iter is not None and self.n_iter >= self.max_iter
+
+    @property
+    def exhausted(self) -> bool:
+        return self.reached_max_iter or self.n_iter >= self.budget
+
+    def record(self, method: str, gap: float, iterations: int = 1) -> None:
+        self.n_iter += iterations
+        if self.callback is not None:
+            self.callback(Progress(method, self.n_iter, gap))
+
+
+class Search(Protocol):
+    """What a method may use. A subproblem goes to every method but those already at work."""
+
+    @property
+    def monitor(self) -> Monitor: ...
+
+    @property
+    def start(self) -> Point | None:
+        """The caller's warm start."""
+
+    @property
+    def last(self) -> Point | None:
+        """What the method before proposed."""
+
+    def points(self, problem: Problem) -> Iterator[Point]:
+        """Candidates for a subproblem, as they are asked for."""
+
+    def solve(self, problem: Problem, start: Point | None = None) -> Point:
+        """The best of those."""
+
+
+class Method(NamedTuple):
+    """A row of the dispatcher's table. After a `final` one that applies, no other is tried."""
+
+    points: Callable[[Problem, Search], Iterator[Point]]
+    applies: Callable[[Problem], bool]
+    final: bool = False

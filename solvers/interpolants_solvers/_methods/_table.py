@@ -1,0 +1,100 @@
+"""Which native methods run, and in what order: the cheapest first, the sturdiest last."""
+
+import math
+
+import numpy as np
+
+from .._problem import Penalised, Problem
+from ._active_set import active_set
+from ._finite_newton import finite_newton
+from ._gram import gram, ridge
+from ._interior_point import interior_point
+from ._quasi_newton import NEARLY_ONE, quasi_newton
+from ._reduced import rotated, whitened
+from ._row_generation import row_generation
+from ._search import Method
+from ._signed_supports import signed_supports
+from ._working_set import large_columns, small_columns
+
+# Outside this range of q the dual is too far from quadratic for BFGS.
+SMOOTH = (1.04, 4.0)
+# From so many columns a row, a working set of them pays.
+VERY_WIDE = 6
+# From so many rows a column, and so many more, an N x N matrix is not worth forming.
+TALL = (4, 64)
+# Margins this many times further below zero than any is above would set the wrong scale.
+IDLE = 1e4
+
+
+def _tall(problem: Problem) -> bool:
+    n, p = problem.shape
+    return n > TALL[0] * p + TALL[1]
+
+
+def _wide(problem: Problem) -> bool:
+    return problem.shape[0] <= problem.shape[1] + problem.free.count
+
+
+def _very_wide(problem: Problem) -> bool:
+    n, p = problem.shape
+    return p > VERY_WIDE * n and not problem.design.operator.has_cheap_gram
+
+
+def _penalised(problem: Problem) -> bool:
+    return isinstance(problem.loss, Penalised)
+
+
+def _rotatable(problem: Problem) -> bool:
+    return problem.loss.is_euclidean and not problem.loss.hinge
+
+
+def _soft_margin(problem: Problem) -> bool:
+    return _penalised(problem) and problem.loss.hinge
+
+
+def _tall_hinge(problem: Problem) -> bool:
+    return _soft_margin(problem) and (
+        _tall(problem) or (problem.norm.q == 2 and not _wide(problem))
+    )
+
+
+def _few_rows_bind(problem: Problem) -> bool:
+    if not problem.is_hard_margin:
+        return _tall_hinge(problem)  # nearly separable data leave too few losses for Newton
+    shortfall = problem.shortfall(np.zeros(0))
+    return _tall(problem) or bool(-shortfall.min() > IDLE * shortfall.max())
+
+
+def _whitenable(problem: Problem) -> bool:
+    return problem.is_interpolation and problem.space.can_whiten
+
+
+def needs_gram(problem: Problem) -> bool:
+    return problem.norm.q == 2 and (_wide(problem) or _penalised(problem))
+
+
+METHODS = [
+    Method(
+        signed_supports,
+        lambda P: P.norm.q == 1 and _rotatable(P) and P.shape[0] <= TALL[0] * P.shape[1],
+    ),
+    Method(finite_newton, _tall_hinge),
+    Method(row_generation, _few_rows_bind, final=True),
+    Method(whitened, lambda P: _whitenable(P) and not P.space.is_well_conditioned, final=True),
+    Method(rotated, lambda P: _rotatable(P) and P.shape[0] > P.shape[1] + 2, final=True),
+    Method(ridge, lambda P: P.norm.q == 2 and _rotatable(P) and P.shape[0] > P.shape[1]),
+    Method(gram, needs_gram),
+    Method(
+        quasi_newton,
+        lambda P: (
+            SMOOTH[0] <= P.norm.q <= SMOOTH[1] and P.norm.q != 2 and _wide(P) and not _penalised(P)
+        ),
+    ),
+    Method(large_columns, lambda P: P.norm.q < NEARLY_ONE and _very_wide(P)),
+    Method(small_columns, lambda P: P.norm.q == math.inf and _very_wide(P) and not _penalised(P)),
+    Method(interior_point, lambda P: True),
+    Method(finite_newton, _soft_margin),
+    Method(active_set, lambda P: P.is_hard_margin),
+    Method(whitened, _whitenable),
+    Method(rotated, _rotatable),
+]

@@ -1,0 +1,62 @@
+"""A float64 array, in memory or mapped. It is never copied."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base import _validation as check
+from .._base._types import Array, Indices
+from ._blocks import Scaling, row_norms
+from ._operator import Operator
+
+# Column sizes only steer preconditioners, so this many rows estimate them well enough.
+_SAMPLED_ROWS = 32
+# Rows are copied out up to this many entries (32 MB), and indexed in place beyond.
+_COPIED_ENTRIES = 2**22
+# With row scales inside 10^±this, X X' neither overflows nor underflows before it is scaled.
+_SAFE_DIGITS = 100
+
+
+class Dense(Operator):
+    def __init__(self, matrix: Array) -> None:
+        self._matrix, self.shape = matrix, (matrix.shape[0], matrix.shape[1])
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        return True
+
+    @classmethod
+    def of(cls, X: Any, name: str) -> "Dense":
+        return cls(check.as_matrix(X, name, check_finite=False))
+
+    def columns(self, columns: Indices | slice) -> Array:
+        return self._matrix[:, columns]
+
+    def matvec(self, coef: Array) -> Array:
+        return self._matrix @ coef
+
+    def rmatvec(self, dual: Array) -> Array:
+        return (dual.T @ self._matrix).T
+
+    def gram(self, scaling: Scaling, dtype: type = np.float64) -> Array:
+        rows, shift, weights = scaling
+        if not (shift is weights is None and np.abs(np.log10(np.abs(rows))).max() < _SAFE_DIGITS):
+            return super().gram(scaling, dtype)
+        gram = self._matrix @ self._matrix.T
+        gram *= rows
+        gram *= rows[:, None]
+        return gram
+
+    def row_norms(self, weights: Array | None) -> Array:
+        sizes = row_norms(self._matrix) if weights is None else None
+        return super().row_norms(weights) if sizes is None else sizes
+
+    def column_squares(self, scaling: Scaling) -> Array:
+        sample = slice(None, None, max(self.shape[0] // _SAMPLED_ROWS, 1))
+        part = Dense(self._matrix[sample])
+        squares = Operator.column_squares(part, scaling._replace(rows=scaling.rows[sample]))
+        return squares * (self.shape[0] / part.shape[0])
+
+    def take_rows(self, rows: Indices) -> Operator:
+        few = rows.size * self.shape[1] <= _COPIED_ENTRIES
+        return Dense(self._matrix[rows]) if few else super().take_rows(rows)

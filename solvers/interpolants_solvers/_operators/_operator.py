@@ -1,0 +1,159 @@
+"""What the solver asks of X, however it is stored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._base._types import Array, Indices, Matrix
+from .._base._validation import require_finite
+from ._blocks import Scaling, dense, row_norms, row_squares
+
+# A block of this many entries (8 MB) amortises a BLAS call and stays small beside X.
+_BLOCK_ENTRIES = 2**20
+_NARROWEST_BLOCK = 256
+
+
+class Partial(NamedTuple):
+    """What a block contributes to a pass: terms to add up, and pieces to set side by side."""
+
+    sums: tuple[Array, ...] = ()
+    pieces: tuple[Array, ...] = ()
+
+    @staticmethod
+    def combine(partials: "Iterable[Partial]") -> "Partial":
+        sums: tuple[Array, ...] = ()
+        pieces = []
+        for each in partials:
+            sums = tuple(map(np.add, sums, each.sums)) if sums else each.sums
+            pieces.append(each.pieces)
+        return Partial(sums, tuple(np.concatenate(p, axis=-1) for p in zip(*pieces, strict=True)))
+
+
+# Takes a float64 block, and the block's part of each vector that has an entry a column.
+Visit: TypeAlias = Callable[..., Partial]
+
+
+class Operator(ABC):
+    """A matrix X. A new storage must give `accepts`, `of`, `shape` and `columns`.
+
+    All else is built from passes over blocks of columns; override what the storage does better.
+    """
+
+    shape: tuple[int, int]
+    # Whether a weighted Gram matrix costs about as little as a product, as it does if X is sparse.
+    has_cheap_gram = False
+
+    @staticmethod
+    @abstractmethod
+    def accepts(X: Any) -> bool:
+        """Whether the caller's X is of this kind."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, X: Any, name: str) -> "Operator":
+        """Wrap X, or raise an error that calls it `name`."""
+
+    @abstractmethod
+    def columns(self, columns: Indices | slice) -> Matrix:
+        """X[:, columns] in float64. It may be a view, which nobody will change."""
+
+    def spans(self) -> Iterator[slice]:
+        """Consecutive ranges of columns, each small enough to hold."""
+        n, p = self.shape
+        width = max(_BLOCK_ENTRIES // n, _NARROWEST_BLOCK)
+        return (slice(start, start + width) for start in range(0, p, width))
+
+    def reduce(self, visit: Visit, *vectors: Array | None) -> Partial:
+        """One pass over X."""
+        return Partial.combine(
+            visit(self.columns(span), *(v if v is None else v[span] for v in vectors))
+            for span in self.spans()
+        )
+
+    def matvec(self, coef: Array) -> Array:
+        """X coef, for a vector or a matrix."""
+        return self.reduce(lambda block, part: Partial((block @ part,)), coef).sums[0]
+
+    def rmatvec(self, dual: Array) -> Array:
+        """X' dual, for a vector or a matrix."""
+        return self.reduce(lambda block: Partial((), (dual.T @ block,))).pieces[0].T
+
+    def gram(self, scaling: Scaling, dtype: type = np.float64) -> Array:
+        """B B' in float64, for the scaled matrix B, with the products taken in `dtype`."""
+        rows = scaling.rows
+
+        def visit(block: Matrix, shift: Array | None, weights: Array | None) -> Partial:
+            scaled = Scaling(rows, shift, weights).apply(block, dtype)
+            return Partial((dense(scaled @ scaled.T),))
+
+        return self.reduce(visit, *scaling[1:]).sums[0].astype(np.float64, copy=False)
+
+    def row_norms(self, weights: Array | None) -> Array:
+        """Those of X diag(weights). One that is not finite shows that X is not."""
+
+        def visit(block: Matrix, part: Array | None) -> Partial:
+            return Partial((), (row_norms(block if part is None else block * part)[:, None],))
+
+        return row_norms(self.reduce(visit, weights).pieces[0])
+
+    def column_squares(self, scaling: Scaling) -> Array:
+        """The squared norms of the scaled columns. They only steer, so an estimate will do."""
+        rows = scaling.rows
+
+        def visit(block: Matrix, shift: Array | None, weights: Array | None) -> Partial:
+            return Partial((), (row_squares(Scaling(rows, shift, weights).apply(block).T),))
+
+        return self.reduce(visit, *scaling[1:]).pieces[0]
+
+    def column_moments(self, first: int | None = None) -> tuple[Array, ...]:
+        """The means and the root mean squares of the `first` columns, or of all."""
+        return (
+            self.reduce(moments) if first is None else moments(self.columns(slice(first)))
+        ).pieces
+
+    def centre(self, weights: Array) -> Array:
+        """A shift that takes any large offset out of the columns: their weighted means."""
+        return self.rmatvec(weights)
+
+    def take_rows(self, rows: Indices) -> "Operator":
+        return _SomeRows(self, rows)
+
+    def require_finite(self, name: str) -> None:
+        for span in self.spans():
+            require_finite(self.columns(span), name, first_column=span.start)
+
+
+def moments(block: Matrix) -> Partial:
+    n = block.shape[0]
+    return Partial((), (np.ones(n) @ block / n, np.sqrt(row_squares(block.T) / n)))
+
+
+class _SomeRows(Operator):
+    """X[rows], without a copy of X."""
+
+    def __init__(self, whole: Operator, rows: Indices) -> None:
+        self._whole, self._rows, self.shape = whole, rows, (rows.size, whole.shape[1])
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        return False
+
+    @classmethod
+    def of(cls, X: Any, name: str) -> Operator:
+        raise NotImplementedError
+
+    def columns(self, columns: Indices | slice) -> Matrix:
+        return self._whole.columns(columns)[self._rows]
+
+    def matvec(self, coef: Array) -> Array:
+        return self._whole.matvec(coef)[self._rows]
+
+    def rmatvec(self, dual: Array) -> Array:
+        padded = np.zeros((self._whole.shape[0], *dual.shape[1:]))
+        padded[self._rows] = dual
+        return self._whole.rmatvec(padded)
+
+    def take_rows(self, rows: Indices) -> Operator:
+        return self._whole.take_rows(self._rows[rows])

@@ -1,0 +1,47 @@
+"""Equivalent problems that are smaller or better conditioned, each with its way back."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from .._base._memory import require_memory
+from .._base._norms import lq_norm, power_of_two
+from ._free import FreeColumns
+from ._problem import Point, Problem, Target
+
+
+class Reduction(NamedTuple):
+    problem: Problem
+    invert: Callable[[Point], Point]
+
+
+def whiten(problem: Problem) -> Reduction:
+    """For independent equalities: orthonormal rows, and a right-hand side of norm near 1."""
+    whitening = problem.space.whitening
+    free = FreeColumns.exactly(whitening.space.free)
+    rhs = free.remove(whitening.apply(problem.rhs))
+    unit = float(power_of_two(lq_norm(rhs, 2)))
+    rhs = rhs / unit
+    return Reduction(
+        Problem(whitening.space, free, rhs, Target.exactly(rhs), problem.norm, problem.loss),
+        lambda point: Point(point.coef * unit, whitening.apply_transpose(point.dual), point.method),
+    )
+
+
+def rotate(problem: Problem) -> Reduction:
+    """For a two-sided loss in ‖r‖₂, which ignores rotations: at most p + 1 rows, graded by size."""
+    (n, p), k = problem.shape, problem.free.count
+    require_memory(n, p, 6, "The QR factor of X", "Use fewer rows or columns.")
+    columns = problem.design.columns()
+    _, order = scipy.linalg.qr(columns, mode="r", pivoting=True)
+    joint = np.column_stack([problem.free.matrix, columns[:, order], problem.rhs])
+    rotation, triangle = np.linalg.qr(joint)
+    # The free columns fit the first k rotated rows, so those go.
+    matrix, rhs = np.empty((triangle.shape[0] - k, p)), triangle[k:, -1]
+    matrix[:, order] = triangle[k:, k:-1]
+    return Reduction(
+        Problem.of(matrix, np.empty((rhs.size, 0)), rhs, problem.norm, problem.loss),
+        lambda point: point._replace(dual=rotation[:, k:] @ point.dual),
+    )

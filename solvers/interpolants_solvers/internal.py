@@ -1,0 +1,54 @@
+"""The one door through which `interpolants` reaches the solver's parts. It is not public."""
+
+from ._api._forgiving import ForgivingFit, project
+from ._api._options import Options, shortcoming, warn_unless_converged
+from ._api._paths import walk
+from ._api._system import System
+from ._base import _rounding as rounding
+from ._base import _validation as check
+from ._base._memory import fits_in_memory, require_memory
+from ._base._norms import (
+    conjugate,
+    lq_norm,
+    norm_and_gradient,
+    power_of_two,
+    signed_power,
+    unit_power,
+)
+from ._base._rounding import Precision
+from ._base._types import EPS, Array, Indices, Matrix, MatrixLike
+from ._base._warnings import warn
+from ._operators._blocks import dense, holds_whole_numbers, row_norms
+from ._problem import Penalised, Point
+
+__all__ = [
+    "EPS",
+    "Array",
+    "ForgivingFit",
+    "Indices",
+    "Matrix",
+    "MatrixLike",
+    "Options",
+    "Penalised",
+    "Point",
+    "Precision",
+    "System",
+    "check",
+    "conjugate",
+    "dense",
+    "fits_in_memory",
+    "holds_whole_numbers",
+    "lq_norm",
+    "norm_and_gradient",
+    "power_of_two",
+    "project",
+    "require_memory",
+    "rounding",
+    "row_norms",
+    "shortcoming",
+    "signed_power",
+    "unit_power",
+    "walk",
+    "warn",
+    "warn_unless_converged",
+]

@@ -1,1 +1,0 @@
-"""The native methods, one algorithm a file. Internal: call the problem functions."""
