@@ -7,11 +7,12 @@ import numpy as np
 import scipy
 from threadpoolctl import threadpool_limits
 
-from . import against_peers, against_release, grams, scale, studies
+from . import against_peers, against_release, grams, regimes, scale, studies
 
 SECTIONS = {
     "grams": grams.grams,
     "release": against_release.level,
+    **regimes.SECTIONS,
     "cvxpy": against_peers.against_cvxpy,
     "specialists": against_peers.against_specialists,
     "reuse": grams.reuse,

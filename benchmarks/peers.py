@@ -71,3 +71,24 @@ def skglm(X, y, alpha):
 
     solve(1e-4)  # numba compiles on first use
     return {f"skglm, tol={tol:g}": partial(solve, tol) for tol in (1e-4, 1e-8)}
+
+
+def piqp(X, y, q):
+    """The dual programme, max <y, λ> subject to |X'λ| <= 1, in its dense solver. Returns λ."""
+    import piqp
+
+    def solve():
+        (n, p), solver = X.shape, piqp.DenseSolver()
+        solver.setup(np.zeros((n, n), order="F"), -y, None, None, X.T, -np.ones(p), np.ones(p))
+        solver.solve()
+        return solver.result.x
+
+    return {"piqp": solve}
+
+
+def daqp(X, y, q):
+    """The same programme, by its active-set method with proximal steps."""
+    import daqp
+
+    rows, ones = np.ascontiguousarray(X.T), np.ones(X.shape[1])
+    return {"daqp": lambda: daqp.solve(None, -y, rows, ones, -ones, eps_prox=1.0)[0]}

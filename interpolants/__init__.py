@@ -10,8 +10,11 @@ from .solvers import (
     max_margin_path,
     min_norm,
     min_norm_dual,
+    min_norm_many,
     min_norm_path,
+    radius_path,
     sqrt_lasso,
+    sqrt_lasso_path,
     squared_hinge,
 )
 
@@ -27,7 +30,10 @@ __all__ = [
     "max_margin_path",
     "min_norm",
     "min_norm_dual",
+    "min_norm_many",
     "min_norm_path",
+    "radius_path",
     "sqrt_lasso",
+    "sqrt_lasso_path",
     "squared_hinge",
 ]

@@ -29,6 +29,9 @@ KernelLike: TypeAlias = str | Callable[..., ArrayLike]
 
 # Up to this gamma ‖x‖², expanding the square costs the kernel no more than a digit.
 _EXPANDABLE = 16.0
+_TAKE_SPARSE = ("linear", "poly", "polynomial", "sigmoid", "cosine", "rbf", "laplacian")
+# Sparse points with fewer entries than this are made dense, for which distances are exact.
+_WORTH_SPARSE = 1e7
 _TOO_LARGE = (
     "Use a linear estimator after sklearn.kernel_approximation.Nystroem (the Nyström method), or "
     "after random features: RBFSampler, or interpolants.kernels.RandomReLUFeatures."
@@ -108,7 +111,7 @@ def _evaluate(
     X: MatrixLike, Y: MatrixLike | None, kernel: KernelLike, params: dict[str, Any]
 ) -> tuple[Array, float]:
     """K, and the precision in which the kernel computed it."""
-    left, right = _as_points(X, Y)
+    left, right = _as_points(X, Y, keep_sparse=kernel in _TAKE_SPARSE)
     if callable(kernel):
         values = kernel(left, right, **params)
     else:
@@ -116,7 +119,7 @@ def _evaluate(
         if kernel in _OWN:
             return _OWN[kernel](left, right, **params), EPS
         try:
-            if kernel == "rbf":
+            if kernel == "rbf" and isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
                 values = _rbf(left, right, **params)
             else:
                 values = pairwise_kernels(left, right, metric=kernel, **params)
@@ -125,8 +128,8 @@ def _evaluate(
                 f"The kernel {kernel!r} cannot take {params}; its keywords are numbers: {error}"
             ) from error
     K = dense(check.as_matrix(values, "The kernel matrix"))
-    if K.shape != (len(left), len(right)):
-        raise ValueError(f"kernel must return shape {len(left), len(right)}; got {K.shape}.")
+    if K.shape != (shape := (left.shape[0], right.shape[0])):
+        raise ValueError(f"kernel must return shape {shape}; got {K.shape}.")
     return K, float(np.max(rounding.epsilon_of(values)))
 
 
@@ -176,13 +179,20 @@ class RandomReLUFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return tags
 
 
-def _as_points(X: MatrixLike, Y: MatrixLike | None) -> tuple[Array, Array]:
-    left = dense(check.as_matrix(X))
-    right = left if Y is None or Y is X else dense(check.as_matrix(Y, "Y"))
-    if left.shape[1] != right.shape[1]:
-        raise ValueError(f"X has {left.shape[1]} features, but Y has {right.shape[1]}.")
-    require_memory(len(left), len(right), 5, "The kernel matrix", _TOO_LARGE)
-    return left, right
+def _as_points(X: MatrixLike, Y: MatrixLike | None, keep_sparse: bool = False) -> tuple[Any, Any]:
+    left = check.as_matrix(X)
+    right = left if Y is None or Y is X else check.as_matrix(Y, "Y")
+    (n, p), (m, width) = left.shape, right.shape
+    if p != width:
+        raise ValueError(f"X has {p} features, but Y has {width}.")
+    require_memory(n, m, 5, "The kernel matrix", _TOO_LARGE)
+    if keep_sparse and (n + m) * p > _WORTH_SPARSE:
+        return left, right
+    require_memory(
+        n + m, p, 1, "X, for this kernel,", f"These take it sparse: {', '.join(_TAKE_SPARSE)}."
+    )
+    points = dense(left)
+    return points, points if right is left else dense(right)
 
 
 def _polar(X: MatrixLike, Y: MatrixLike | None) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Small seeded problems from awkward families, each solved as usual and then with a proof.
 
-`python tests/awkward.py 5000` prints the counts over so many cases.
+`python tests/awkward.py 0 5000` prints the counts over that range of seeds.
 """
 
 import math
@@ -14,6 +14,8 @@ from scipy import sparse
 import interpolants as ip
 
 QS = [1, 1.01, 1.3, 2, 2, 3, 10, math.inf]
+# From this seed on, the cases also mix radii, positivity and free columns.
+WITH_OPTIONS = 9000
 
 
 def near_duplicates(X, rng):
@@ -67,6 +69,12 @@ def case(seed):
         (ip.squared_hinge, labels, strength),
         (ip.solvers.surrogate, y, q, strength),
     ][kind]
+    if seed >= WITH_OPTIONS:
+        options["positive"] = bool(rng.random() < 0.4)
+        if rng.random() < 0.4:
+            options["penalty_weights"] = rng.lognormal(0, 1, p) * (rng.random(p) > 1.5 / p)
+        if kind == 0 and rng.random() < 0.7:
+            options["radius"] = np.linalg.norm(y) * 10 ** rng.uniform(-4, 0)
     return family, lambda **more: function(X, *arguments, **options, **more)
 
 
@@ -86,5 +94,5 @@ def outcome(seed):
 
 
 if __name__ == "__main__":
-    for key, count in sorted(Counter(map(outcome, range(int(sys.argv[1])))).items()):
+    for key, count in sorted(Counter(map(outcome, range(*map(int, sys.argv[1:])))).items()):
         print(*key, count, sep="\t")  # noqa: T201

@@ -3,7 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.optimize import minimize
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -97,3 +101,73 @@ def test_bad_parameters_are_named_at_fit():
         MinNormRegressor(q=0.5).fit(X, y)
     with pytest.raises(ValueError, match="on_infeasible must be one of"):
         MinNormRegressor(on_infeasible="ignore").fit(X, y)
+
+
+WEIGHTED = [
+    *ESTIMATORS,
+    MinNormRegressor(1, radius=4.0),
+    MinNormRegressor(1.5, positive=True),
+    MaxMarginClassifier(positive=True),
+    estimators.SqrtLasso(0.5, penalty_weights=[0, 1, 2]),
+    estimators.KernelRidgeRegressor("linear", 0.0),
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*(cannot be|numerically singular)")
+@pytest.mark.parametrize("estimator", WEIGHTED, ids=repr)
+def test_a_weight_of_two_repeats_a_row_and_zero_drops_it(estimator):
+    (X, y), weights = gaussian(24, 3), np.resize([1, 0, 3, 2], 24)
+    y, new = np.sign(y) if is_classifier(estimator) else y, gaussian(9, 3, 1)[0]
+    repeated = clone(estimator).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    given = sparse.csr_array(X) if estimator.__sklearn_tags__().input_tags.sparse else X
+    weighted = clone(estimator).fit(given, y, sample_weight=weights)
+    name = "decision_function" if is_classifier(estimator) else "predict"
+    np.testing.assert_allclose(
+        getattr(weighted, name)(new), getattr(repeated, name)(new), atol=1e-5
+    )
+    assert weights[getattr(weighted, "support_", [0])].all()
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot be")
+@pytest.mark.parametrize("q", [1, 2])
+def test_positive_least_squares_with_weights_and_outputs_against_scikit_learn(q):
+    X, Y, weights = gaussian(40, 6)[0], gaussian(40, 3, 1)[0], np.linspace(0.1, 2, 40)
+    for positive in (False, True):
+        expected = LinearRegression(positive=positive).fit(X, Y, weights)
+        found = MinNormRegressor(q, positive=positive).fit(X, Y, weights)
+        np.testing.assert_allclose(found.coef_, expected.coef_, atol=1e-8)
+        np.testing.assert_allclose(found.intercept_, expected.intercept_, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "estimator", [each for each in ESTIMATORS if not is_classifier(each)], ids=repr
+)
+def test_outputs_are_fitted_as_if_alone(estimator):
+    X, Y = gaussian(10, 30)[0], gaussian(10, 2, 1)[0]
+    alone = [clone(estimator).fit(X, y).predict(2 * X) for y in Y.T]
+    np.testing.assert_allclose(clone(estimator).fit(X, Y).predict(2 * X), np.transpose(alone))
+
+
+def test_classes_share_their_set_up_and_get_their_own_margins():
+    X, labels = gaussian(12, 40)[0], np.arange(12) % 3
+    fit = MaxMarginClassifier().fit(X, labels)
+    for k in range(3):
+        alone = ip.max_margin(X, np.where(labels == k, 1, -1), fit_intercept=True)
+        np.testing.assert_allclose(
+            [*fit.coef_[k], fit.intercept_[k]], [*alone.coef, alone.intercept]
+        )
+
+
+def test_a_warm_start_a_filter_and_two_refusals():
+    X, y = gaussian(30, 300)
+    model = estimators.SqrtLasso(2.0, warm_start=True)
+    assert model.fit(X, y).n_iter_ > model.fit(X, y).n_iter_ == 1
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        MinNormRegressor(1, max_iter=1).fit(X, y)
+    for hinge in (estimators.SquaredHingeSVC, estimators.KernelSquaredHingeSVC):
+        with pytest.raises(ValueError, match="MaxMarginClassifier"):
+            hinge(C=np.inf).fit(X, np.sign(y))
+    with pytest.raises(ValueError, match="disagree with the columns"):
+        MinNormRegressor(penalty_weights=pd.Series(1.0, ["b", "a"])).fit(
+            pd.DataFrame(X[:2, :2], columns=["a", "b"]), y[:2]
+        )

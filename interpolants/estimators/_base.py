@@ -1,15 +1,18 @@
 """What the scikit-learn wrappers share."""
 
 import copy
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from interpolants_solvers.internal import Array, Matrix, MatrixLike, Precision
+from interpolants_solvers import ConvergenceWarning
+from interpolants_solvers.internal import Array, Indices, Matrix, MatrixLike, Precision, check
 
 OnInfeasible = Literal["warn", "raise"]
 
@@ -22,6 +25,33 @@ class SingularKernelWarning(UserWarning):
     """The kernel matrix is numerically singular, so the least-norm answer is returned."""
 
 
+class EstimatorConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):  # type: ignore[misc]
+    """A filter on our ConvergenceWarning catches it, and so does one on scikit-learn's."""
+
+
+class Sample(NamedTuple):
+    """Validated data. `targets` and `weights` are for the `rows` whose weight is not zero.
+
+    `targets` has a row for each output or, in -1 and +1, for each binary problem.
+    """
+
+    whole: Matrix
+    rows: Indices
+    targets: Array
+    weights: Array | None
+    precision: Precision
+
+    @property
+    def X(self) -> Matrix:
+        return self.whole if self.rows.size == self.whole.shape[0] else self.whole[self.rows]
+
+    def spread(self, values: Array) -> Array:
+        """Values for `rows`, in the last axis, with zeros for the rows that were dropped."""
+        spread = np.zeros((*values.shape[:-1], self.whole.shape[0]))
+        spread[..., self.rows] = values
+        return spread
+
+
 class Model(BaseEstimator):  # type: ignore[misc]
     """Validation around `_fit` and `_scores`. Linear unless `_scores` is replaced."""
 
@@ -29,17 +59,29 @@ class Model(BaseEstimator):  # type: ignore[misc]
     coef_: Array
     intercept_: Any
 
+    def _fit(self, sample: Sample) -> None:
+        """Set the fitted attributes, with a row for each of the sample's targets."""
+        raise NotImplementedError
+
     def _scores(self, X: Matrix) -> Array:
         return np.asarray(X @ self.coef_.T + self.intercept_)
 
-    def _refit(self, X: MatrixLike, y: ArrayLike) -> Self:
+    def _refit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
         """Fit a copy, so that a failure, or a warning raised as an error, changes nothing."""
         trial = copy.copy(self)
-        trial._validate_and_fit(X, y, Precision.of(X, y))
+        regressor = isinstance(self, Regressor)
+        matrix, target = trial._validate(X, y, multi_output=regressor, y_numeric=regressor)
+        if (penalties := getattr(self, "penalty_weights", None)) is not None:
+            check.as_weights(penalties, X, matrix.shape[1])  # while X still has its labels
+        rows, weights = np.arange(len(target)), None
+        if sample_weight is not None:
+            weights = check.as_row_weights(sample_weight, rows.size)
+            rows, weights = rows[weights > 0], weights[weights > 0]
+        trial._fit_targets(Sample(matrix, rows, target[rows], weights, Precision.of(X, y)))
         self.__dict__ = trial.__dict__
         return self
 
-    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
+    def _fit_targets(self, sample: Sample) -> None:
         raise NotImplementedError
 
     def _validated_scores(self, X: MatrixLike) -> Array:
@@ -60,35 +102,48 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, Model):  # type: ignore[misc]
-    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (N, p) and y of shape (N,)."""
-        return self._refit(X, y)
+    # The fitted attributes that lose their first axis if y is a vector.
+    _by_output = ("coef_", "dual_coef_", "intercept_", "solution_")
 
-    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
-        matrix, target = self._validate(X, y, y_numeric=True)
-        self._fit(matrix, target.astype(np.float64), precision)
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X of shape (N, p) and y of shape (N,) or (N, outputs).
+
+        A `sample_weight` of 2 is a repeated row, and one of 0 a dropped row.
+        """
+        return self._refit(X, y, sample_weight)
 
     def predict(self, X: MatrixLike) -> Array:
         """The fitted function at each row of X."""
         return self._validated_scores(X)
 
-    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
-        raise NotImplementedError
+    def _fit_targets(self, sample: Sample) -> None:
+        y = check.as_real(sample.targets, "y")
+        y = column_or_1d(y, warn=True) if y.size == len(y) else y
+        self._fit(sample._replace(targets=np.ascontiguousarray(np.atleast_2d(y.T))))
+        for name in vars(self).keys() & self._by_output if y.ndim == 1 else ():
+            setattr(self, name, getattr(self, name)[0])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
-    def fit(self, X: MatrixLike, y: ArrayLike) -> Self:
-        """Fit to X of shape (N, p) and any labels; beyond two classes, each against the rest."""
-        return self._refit(X, y)
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to X of shape (N, p) and any labels; beyond two classes, each against the rest.
 
-    def _validate_and_fit(self, X: MatrixLike, y: ArrayLike, precision: Precision) -> None:
-        matrix, labels = self._validate(X, y)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        A `sample_weight` of 2 is a repeated row, and one of 0 a dropped row.
+        """
+        return self._refit(X, y, sample_weight)
+
+    def _fit_targets(self, sample: Sample) -> None:
+        check_classification_targets(sample.targets)
+        classes, codes = np.unique(sample.targets, return_inverse=True)
         if classes.size < 2:
             raise ValueError(f"y holds one class, {classes[0]!r}; a classifier needs two or more.")
         positives = np.arange(1 if classes.size == 2 else 0, classes.size)
-        self._fit(matrix, np.where(codes == positives[:, None], 1.0, -1.0), precision)
+        self._fit(sample._replace(targets=np.where(codes == positives[:, None], 1.0, -1.0)))
         self.classes_ = classes
 
     def decision_function(self, X: MatrixLike) -> Array:
@@ -102,7 +157,3 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
-
-    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
-        """`signs` has one row of -1 and +1 for each binary problem."""
-        raise NotImplementedError

@@ -1,82 +1,127 @@
-"""Linear estimators, thin over the problem functions."""
+"""Linear estimators, thin over the solver's prepared system."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interpolants_solvers import Solution, sqrt_lasso, squared_hinge
+from interpolants_solvers import Solution
 from interpolants_solvers.internal import (
-    Array,
     ForgivingFit,
-    Matrix,
     Options,
-    Precision,
+    Penalised,
     System,
+    as_loss,
     check,
     warn,
     warn_unless_converged,
 )
 
 from .. import spectral
-from ._base import Classifier, InfeasibleWarning, OnInfeasible, Regressor
+from ._base import (
+    Classifier,
+    EstimatorConvergenceWarning,
+    InfeasibleWarning,
+    Model,
+    OnInfeasible,
+    Regressor,
+    Sample,
+)
 
 
-class _MinimumNorm:
-    def __init__(
-        self,
-        q: float = 2.0,
-        *,
-        fit_intercept: bool = True,
-        penalty_weights: ArrayLike | None = None,
-        on_infeasible: OnInfeasible = "warn",
-        solver: str = "auto",
-        tol: float = 1e-8,
-        max_iter: int | None = None,
-    ) -> None:
-        self.q = q
-        self.fit_intercept = fit_intercept
-        self.penalty_weights = penalty_weights
-        self.on_infeasible = on_infeasible
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
+class _Certified(Model):
+    """One system for all of a sample's targets. The defaults here serve older pickles too."""
 
-    def _solve(
-        self, X: Matrix, y: Array, precision: Precision, labelled: bool
-    ) -> tuple[Solution, bool]:
-        check.require_choice(self.on_infeasible, "on_infeasible", ("warn", "raise"))
+    fit_intercept: bool
+    solver: str
+    tol: float
+    max_iter: int | None
+    penalty_weights: ArrayLike | None = None
+    positive = warm_start = False
+
+    def _options(self) -> Options:
+        return Options(self.solver, self.tol, self.max_iter)
+
+    def _systems(self, sample: Sample, euclidean: bool) -> Iterator[System]:
+        labelled = isinstance(self, Classifier)
         system = System(
-            X,
-            y,
+            sample.X,
+            sample.targets[0],
             labelled=labelled,
             fit_intercept=self.fit_intercept,
             penalty_weights=self.penalty_weights,
-            precision=precision,
+            positive=self.positive,
+            euclidean=euclidean,
+            row_weights=sample.weights,
+            precision=sample.precision,
         )
-        problem = ForgivingFit(system, np.abs(y) if labelled else y, self.on_infeasible == "raise")
-        options = Options(self.solver, self.tol, self.max_iter)
-        solution = problem.solve(check.as_exponent(self.q), options)
-        return warn_unless_converged(solution, self.tol), problem.exact
+        yield system
+        for target in sample.targets[1:]:
+            yield system.relabelled(target) if labelled else system
+
+    def _starts(self, sample: Sample) -> list[Solution | None]:
+        last = getattr(self, "solutions_", None) or getattr(self, "solution_", [])
+        last = [last] if isinstance(last, Solution) else last
+        same_shape = len(last) == len(sample.targets) and last[0].dual.size == sample.whole.shape[0]
+        if not (check.as_flag(self.warm_start, "warm_start") and same_shape):
+            return [None] * len(sample.targets)
+        return [replace(each, dual=each.dual[sample.rows]) for each in last]
+
+    def _fit_forgivingly(self, sample: Sample, q: float, radius: float, on_infeasible: str) -> bool:
+        """Whether every target could be met."""
+        check.require_choice(on_infeasible, "on_infeasible", ("warn", "raise"))
+        q, loss, options, solutions, exact = (
+            check.as_exponent(q),
+            as_loss(radius),
+            self._options(),
+            [],
+            True,
+        )
+        systems, labelled = (
+            list(self._systems(sample, loss.is_euclidean)),
+            isinstance(self, Classifier),
+        )
+        targets = np.abs(sample.targets) if labelled else sample.targets
+        together = systems[0].solve_together(targets, q, options)
+        for system, target, start, found in zip(
+            systems, targets, self._starts(sample), together, strict=True
+        ):
+            fit = ForgivingFit(system, target, on_infeasible == "raise", loss, sample.weights)
+            solutions.append(found or fit.solve(q, options, start))
+            exact &= fit.exact
+        self._keep(sample, solutions)
+        return exact
+
+    def _fit_penalised(self, sample: Sample, q: float, loss: Penalised) -> None:
+        targets = np.abs(sample.targets) if loss.hinge else sample.targets
+        each = zip(self._systems(sample, True), targets, self._starts(sample), strict=True)
+        self._keep(
+            sample,
+            [
+                s.solve_quietly(y, q, self._options(), loss=loss, start=start)
+                for s, y, start in each
+            ],
+        )
+
+    def _keep(self, sample: Sample, solutions: list[Solution]) -> None:
+        for i, fit in enumerate(solutions):
+            warn_unless_converged(fit, self.tol, EstimatorConvergenceWarning)
+            support = None if fit.support_vectors is None else sample.rows[fit.support_vectors]
+            solutions[i] = replace(fit, dual=sample.spread(fit.dual), support_vectors=support)
+        self.coef_ = np.array([fit.coef for fit in solutions])
+        self.intercept_ = np.array([fit.intercept for fit in solutions])
+        self.n_iter_ = max(fit.n_iter for fit in solutions)
+        if supports := [
+            fit.support_vectors for fit in solutions if fit.support_vectors is not None
+        ]:
+            self.solutions_, self.support_ = solutions, np.unique(np.concatenate(supports))
+        else:
+            self.solution_ = solutions
 
 
-class _CertifiedRegressor(Regressor):
-    def _keep(self, solution: Solution) -> None:
-        self.solution_, self.n_iter_ = solution, solution.n_iter
-        self.coef_, self.intercept_ = solution.coef, solution.intercept
-
-
-class _CertifiedClassifier(Classifier):
-    def _keep(self, solutions: list[Solution]) -> None:
-        self.solutions_, self.n_iter_ = solutions, max(s.n_iter for s in solutions)
-        self.coef_ = np.array([s.coef for s in solutions])
-        self.intercept_ = np.array([s.intercept for s in solutions])
-        supports = [s.support_vectors for s in solutions if s.support_vectors is not None]
-        self.support_ = np.unique(np.concatenate(supports))
-
-
-class MinNormRegressor(_MinimumNorm, _CertifiedRegressor):
-    """min ‖w * b‖_q  among the minimisers of  ‖y - X b - c‖₂.
+class MinNormRegressor(Regressor, _Certified):
+    """min ‖w * b‖_q  among the minimisers of  ‖y - X b - c‖₂,  or among the fits within a radius.
 
     Parameters
     ----------
@@ -84,32 +129,63 @@ class MinNormRegressor(_MinimumNorm, _CertifiedRegressor):
     on_infeasible : {"warn", "raise"}
         What to do if y cannot be interpolated: fit least squares with an
         `InfeasibleWarning`, or raise `InfeasibleError`.
-    fit_intercept, penalty_weights, solver, tol, max_iter
+    warm_start : bool
+        Whether a refit starts from the last solution.
+    radius, positive, fit_intercept, penalty_weights, solver, tol, max_iter
         As in `interpolants.min_norm`.
 
     Attributes
     ----------
     coef_, intercept_, n_iter_
     interpolates_ : bool
-    solution_ : Solution
+        Whether y could be met, to within the radius.
+    solution_ : Solution, or a list with one for each output
         With its certificate. If `interpolates_` is False, it is that of the fitted values.
     """
 
-    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
-        solution, self.interpolates_ = self._solve(X, y, precision, labelled=False)
-        self._keep(solution)
+    radius = 0.0
+
+    def __init__(
+        self,
+        q: float = 2.0,
+        *,
+        radius: float = 0.0,
+        positive: bool = False,
+        on_infeasible: OnInfeasible = "warn",
+        fit_intercept: bool = True,
+        penalty_weights: ArrayLike | None = None,
+        warm_start: bool = False,
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+    ) -> None:
+        self.q = q
+        self.radius = radius
+        self.positive = positive
+        self.on_infeasible = on_infeasible
+        self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.warm_start = warm_start
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _fit(self, sample: Sample) -> None:
+        self.interpolates_ = self._fit_forgivingly(sample, self.q, self.radius, self.on_infeasible)
         if not self.interpolates_:
             warn(
-                f"y cannot be interpolated from these {X.shape[0]} rows and {X.shape[1]} "
-                "features, so the fit is the least-squares one of least norm.",
+                f"y cannot be {'met within the radius' if self.radius else 'interpolated'} from "
+                f"these {sample.rows.size} rows and {sample.whole.shape[1]} features, so the fit "
+                "is the least-squares one of least norm.",
                 InfeasibleWarning,
             )
 
 
-class MaxMarginClassifier(_MinimumNorm, _CertifiedClassifier):
+class MaxMarginClassifier(Classifier, _Certified):
     """min ‖w * b‖_q  among the minimisers of  Σ (1 - y_i (<x_i, b> + c))₊².
 
-    On separable data this is the hard margin. The parameters are those of `MinNormRegressor`.
+    On separable data this is the hard margin. The parameters are those of `MinNormRegressor`,
+    but for the radius.
 
     Attributes
     ----------
@@ -124,10 +200,31 @@ class MaxMarginClassifier(_MinimumNorm, _CertifiedClassifier):
         norm given the least loss, and its `dual` may have either sign.
     """
 
-    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
-        solved = [self._solve(X, y, precision, labelled=True) for y in signs]
-        self._keep([solution for solution, _ in solved])
-        self.separable_ = all(exact for _, exact in solved)
+    def __init__(
+        self,
+        q: float = 2.0,
+        *,
+        positive: bool = False,
+        on_infeasible: OnInfeasible = "warn",
+        fit_intercept: bool = True,
+        penalty_weights: ArrayLike | None = None,
+        warm_start: bool = False,
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+    ) -> None:
+        self.q = q
+        self.positive = positive
+        self.on_infeasible = on_infeasible
+        self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.warm_start = warm_start
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _fit(self, sample: Sample) -> None:
+        self.separable_ = self._fit_forgivingly(sample, self.q, 0.0, self.on_infeasible)
         if not self.separable_:
             warn(
                 "The classes cannot be separated, so the fit is the minimiser of the squared "
@@ -136,34 +233,42 @@ class MaxMarginClassifier(_MinimumNorm, _CertifiedClassifier):
             )
 
 
-class SqrtLasso(_CertifiedRegressor):
-    """min ‖y - X b - c‖₂ + alpha ‖b‖₁.
+class SqrtLasso(Regressor, _Certified):
+    """min ‖y - X b - c‖₂ + alpha ‖w * b‖₁.
 
-    The parameters are those of `interpolants.sqrt_lasso`. It sets `coef_`, `intercept_`,
-    `n_iter_` and `solution_`.
+    The parameters are those of `interpolants.sqrt_lasso`, but `warm_start` is a flag.
+    It sets `coef_`, `intercept_`, `n_iter_` and `solution_`.
     """
 
     def __init__(
         self,
         alpha: float = 1.0,
         *,
+        positive: bool = False,
         fit_intercept: bool = True,
+        penalty_weights: ArrayLike | None = None,
+        warm_start: bool = False,
         solver: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
     ) -> None:
         self.alpha = alpha
+        self.positive = positive
         self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.warm_start = warm_start
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
 
-    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
-        self._keep(sqrt_lasso(X, y, self.alpha, **_keywords(self)))
+    def _fit(self, sample: Sample) -> None:
+        self._fit_penalised(
+            sample, 1.0, Penalised.sqrt_lasso(check.as_positive(self.alpha, "alpha"))
+        )
 
 
-class SquaredHingeSVC(_CertifiedClassifier):
-    """min ‖b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
+class SquaredHingeSVC(Classifier, _Certified):
+    """min ‖w * b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
 
     The parameters are those of `interpolants.squared_hinge`, and the attributes those of
     `MaxMarginClassifier` but for `separable_`. Unlike `LinearSVC`, it does not penalise c.
@@ -173,19 +278,25 @@ class SquaredHingeSVC(_CertifiedClassifier):
         self,
         C: float = 1.0,
         *,
+        positive: bool = False,
         fit_intercept: bool = True,
+        penalty_weights: ArrayLike | None = None,
+        warm_start: bool = False,
         solver: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,
     ) -> None:
         self.C = C
+        self.positive = positive
         self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.warm_start = warm_start
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
 
-    def _fit(self, X: Matrix, signs: Array, precision: Precision) -> None:
-        self._keep([squared_hinge(X, y, self.C, **_keywords(self)) for y in signs])
+    def _fit(self, sample: Sample) -> None:
+        self._fit_penalised(sample, 2.0, Penalised.squared_hinge(check.as_cost(self.C)))
 
 
 class SpectralRegressor(Regressor):
@@ -215,15 +326,14 @@ class SpectralRegressor(Regressor):
         self.t = t
         self.fit_intercept = fit_intercept
 
-    def _fit(self, X: Matrix, y: Array, precision: Precision) -> None:
+    def _fit(self, sample: Sample) -> None:
         spectrum = spectral.SampleSpectrum(
-            X, fit_intercept=self.fit_intercept, _precision=precision
+            sample.X,
+            fit_intercept=self.fit_intercept,
+            sample_weight=sample.weights,
+            _precision=sample.precision,
         )
-        coefs, intercepts = spectrum.path(y, [check.as_positive(self.t, "t")], self.filter)
-        self.coef_, self.intercept_ = coefs[0], float(intercepts[0])
-
-
-def _keywords(estimator: SqrtLasso | SquaredHingeSVC) -> dict[str, Any]:
-    return {
-        name: getattr(estimator, name) for name in ("fit_intercept", "solver", "tol", "max_iter")
-    }
+        coefs, intercepts = spectrum.path(
+            sample.targets.T, [check.as_positive(self.t, "t")], self.filter
+        )
+        self.coef_, self.intercept_ = coefs[0], intercepts[0]

@@ -35,6 +35,8 @@ class SampleSpectrum:
     X : array-like of shape (N, p)
     fit_intercept : bool
         Whether X and y are centred first.
+    sample_weight : array-like of shape (N,), optional
+        2 is a repeated row, and 0 a dropped one.
 
     Attributes
     ----------
@@ -50,7 +52,12 @@ class SampleSpectrum:
     """
 
     def __init__(
-        self, X: MatrixLike, *, fit_intercept: bool = False, _precision: Precision | None = None
+        self,
+        X: MatrixLike,
+        *,
+        fit_intercept: bool = False,
+        sample_weight: ArrayLike | None = None,
+        _precision: Precision | None = None,
     ) -> None:
         epsilon = (_precision or Precision.of(X)).columns
         given = check.as_matrix(X)
@@ -58,14 +65,18 @@ class SampleSpectrum:
         require_memory(n, p, 4, "The spectrum of X", "Use fewer rows or columns.")
         matrix = dense(given)
         self._centred = check.as_flag(fit_intercept, "fit_intercept")
-        self._means = matrix.mean(axis=0) * self._centred
+        weights = np.ones(n) if sample_weight is None else check.as_row_weights(sample_weight, n)
+        self._shares, self._weighted = weights / weights.sum(), sample_weight is not None
         sizes = row_norms(matrix.T)
         means = rounding.relative_means(matrix.mean(axis=0), sizes / n**0.5, epsilon=epsilon)
         epsilon = rounding.inferred_epsilon(means, epsilon)
         noise = rounding.ROUNDINGS * epsilon * sizes * ~holds_whole_numbers(matrix, epsilon)
-        self._X = matrix = matrix - self._means
+        self._means = self._shares @ matrix * self._centred
+        matrix = matrix - self._means
         if self._centred:  # the means are rounded, which leaves a constant in each column
-            matrix -= matrix.mean(axis=0)
+            matrix -= self._shares @ matrix
+        self._roots = np.sqrt(n * self._shares)
+        self._X = np.multiply(matrix, self._roots[:, None], out=matrix)
         values, vectors = np.linalg.eigh((matrix @ matrix.T if n < p else matrix.T @ matrix) / n)
         rank = min(n - self._centred, p)
         values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
@@ -82,12 +93,18 @@ class SampleSpectrum:
     def path(
         self, y: ArrayLike, ts: ArrayLike, filter: FilterLike = "ridge"
     ) -> tuple[Array, Array]:
-        """b_t = φ_t(X'X / N) X'y / N for each t: coefficients (len(ts), p), and intercepts."""
-        target = check.as_vector(y, "y", len(self._X), "row of X")
-        mean = target.mean() * self._centred
-        moments = (target - mean) @ self._X @ self.vectors / target.size
-        coefs = self._phis(ts, filter) * moments @ self.vectors.T
-        return coefs, mean - coefs @ self._means
+        """b_t = φ_t(X'X / N) X'y / N for each t: coefficients (len(ts), p), and intercepts.
+
+        For y of shape (N, outputs), the coefficients have shape (len(ts), outputs, p).
+        """
+        given, n = check.as_real(y, "y"), len(self._X)
+        columns = given.T if given.ndim == 2 else [given]
+        targets = np.array([check.as_vector(column, "y", n, "row of X") for column in columns])
+        means = targets @ self._shares * self._centred
+        moments = (targets - means[:, None]) * self._roots @ self._X @ self.vectors / n
+        coefs = self._phis(ts, filter)[:, None] * moments @ self.vectors.T
+        intercepts = means - coefs @ self._means
+        return (coefs, intercepts) if given.ndim == 2 else (coefs[:, 0], intercepts[:, 0])
 
     def expected_risk(
         self, model: RegressionModel, ts: ArrayLike, filter: FilterLike = "ridge"
@@ -98,6 +115,8 @@ class SampleSpectrum:
         """
         if not isinstance(model, RegressionModel):
             raise TypeError(f"expected_risk needs a RegressionModel; got {type(model).__name__}.")
+        if self._weighted:
+            raise ValueError("expected_risk needs a spectrum without sample weights.")
         n, p = self._X.shape
         if model.cov.dim != p:
             raise ValueError(f"The model has {model.cov.dim} features, but X has {p} columns.")

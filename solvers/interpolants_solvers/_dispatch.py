@@ -1,18 +1,24 @@
 """Try the methods of a table in order, until the certificate accepts a point."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._certify._certificate import Certificate, certify
-from ._certify._witnesses import consistent_part, misfit_beyond_rounding, require_separable
+from ._certify._certificate import Certificate, certify, certify_together
+from ._certify._witnesses import (
+    consistent_part,
+    misfit_beyond_rounding,
+    require_separable,
+    require_within_reach,
+)
 from ._methods._cvxpy import _back_ends
+from ._methods._gram import METHOD as GRAM
 from ._methods._polish import polish
 from ._methods._search import Method, Monitor
 from ._methods._table import METHODS, needs_gram
-from ._problem import Point, Problem
+from ._problem import Ball, NoSolution, Point, Problem
 
 SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
 
@@ -42,7 +48,24 @@ def solve(
         problem.space.expect_gram()
     if problem.is_hard_margin and not problem.space.is_well_conditioned:
         require_separable(problem)
+    if isinstance(problem.loss, Ball) and not problem.space.is_well_conditioned:
+        require_within_reach(problem, monitor.tol)
     return _on_basis(problem, monitor.tol, find), problem.space.rank
+
+
+def solve_together(problems: Sequence[Problem], tol: float) -> list[Certificate | None]:
+    """Interpolations at q = 2 on one design, by matrix products; None for any that needs more."""
+    first = problems[0]
+    if not (needs_gram(first) and first.is_interpolation):
+        return [None] * len(problems)
+    first.space.expect_gram()
+    if not first.space.is_well_conditioned:
+        return [None] * len(problems)
+    duals = np.column_stack([first.space.gram_factor.solve(each.rhs)[0] for each in problems])
+    found = certify_together(problems, duals, GRAM)
+    return [
+        c if c.value and c.error <= tol and c.residual <= _TIDY_RESIDUAL else None for c in found
+    ]
 
 
 def judge(problem: Problem, point: Point, tol: float) -> Certificate:
@@ -63,8 +86,12 @@ def _on_basis(problem: Problem, tol: float, find: Callable[[Problem], Certificat
     n = problem.shape[0]
     if not problem.is_interpolation or problem.space.rank == n:
         return find(problem)
-    found = find(consistent_part(problem, tol))
-    point = found.point.on_rows(problem.space.basis.independent, n)
+    part, rows = consistent_part(problem, tol), problem.space.basis.independent
+    try:
+        found = find(part)
+    except NoSolution as clash:
+        raise NoSolution(np.bincount(rows, clash.witness, n).astype(np.float64)) from None
+    point = found.point.on_rows(rows, n)
     offsets, misfit = misfit_beyond_rounding(problem, point.coef)
     return replace(found, point=point, offsets=offsets, residual=max(found.residual, misfit))
 
@@ -72,13 +99,17 @@ def _on_basis(problem: Problem, tol: float, find: Callable[[Problem], Certificat
 def _find(
     problem: Problem, solver: str, start: Point | None, monitor: Monitor, dual_form: bool
 ) -> Certificate:
-    if solver not in ("auto", "native"):
-        return _best(problem, _back_ends.points(problem, solver, monitor, dual_form), monitor)
-    monitor.budget = monitor.n_iter + _BUDGET[0] + _BUDGET[1] * min(problem.shape)
-    best = _best(problem, Search(monitor, tuple(METHODS)).points(problem, start), monitor)
-    monitor.budget = math.inf
+    if solver in ("auto", "native"):
+        monitor.budget = monitor.n_iter + _BUDGET[0] + _BUDGET[1] * min(problem.shape)
+        points = Search(monitor, tuple(METHODS)).points(problem, start)
+    else:
+        points = _back_ends.points(problem, solver, monitor, dual_form)
+    best, monitor.budget = _best(problem, points, monitor), math.inf
+    # A sign constraint is seldom the obstacle, and the test for it is dear, so that comes last.
+    if best.error > monitor.tol and problem.norm.positive and problem.loss.is_constraint:
+        require_within_reach(problem, monitor.tol)
     settled = best.error <= monitor.tol or best.is_rounding_limited or monitor.exhausted
-    if solver == "native" or settled or not _back_ends.can_take(problem):
+    if solver != "auto" or settled or not _back_ends.can_take(problem):
         return best
     points = _back_ends.points(problem, "auto", monitor, dual_form)
     return _better(best, _best(problem, points, monitor), monitor.tol)
@@ -137,4 +168,5 @@ def _better(first: Certificate, second: Certificate, tol: float) -> Certificate:
 
 
 def _zero_is_optimal(problem: Problem) -> bool:
-    return not problem.loss.counted(problem.shortfall(np.zeros(0))).any()
+    loss, shortfall = problem.loss, problem.shortfall(np.zeros(0))
+    return not (loss.violation(shortfall) if loss.is_constraint else loss.counted(shortfall)).any()

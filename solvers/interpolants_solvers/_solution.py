@@ -111,17 +111,24 @@ class InfeasibleError(ValueError):
     witness : ndarray of shape (N,)
         The evidence, w. For interpolation X'w = 0 and <y, w> > 0. For margins w >= 0,
         X'(y * w) = 0 and <margins, w> > 0. With an intercept, w (y * w for margins)
-        also sums to 0. The equalities hold to rounding.
+        also sums to 0. The equalities hold to rounding. With ``positive``, they are "<= 0" on the
+        penalised columns. With a radius, <y, w> > radius ‖w‖₂.
+    residual : float or None
+        With a radius, the least that can be met.
     rows : ndarray of int or None
         The rows that clash, when there are at most twelve.
     """
 
-    def __init__(self, message: str, witness: Array) -> None:
+    def __init__(self, message: str, witness: Array, residual: float | None = None) -> None:
         super().__init__(message, witness)
-        self.witness = witness
+        self.witness, self.residual = witness, residual
         rows = np.flatnonzero(witness)
         self.rows = rows if rows.size <= _FEW_ROWS else None
 
     def __str__(self) -> str:
-        clash = "" if self.rows is None else f" The clash is in rows {self.rows.tolist()}."
+        clash = (
+            ""
+            if self.rows is None or self.residual
+            else f" The clash is in rows {self.rows.tolist()}."
+        )
         return f"{self.args[0]}{clash} The evidence is in this error's `witness`."

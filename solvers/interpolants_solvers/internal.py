@@ -1,6 +1,7 @@
 """The one door through which `interpolants` reaches the solver's parts. It is not public."""
 
 from ._api._forgiving import ForgivingFit, project
+from ._api._interpolation import as_loss
 from ._api._options import Options, shortcoming, warn_unless_converged
 from ._api._paths import walk
 from ._api._system import System
@@ -33,6 +34,7 @@ __all__ = [
     "Point",
     "Precision",
     "System",
+    "as_loss",
     "check",
     "conjugate",
     "dense",

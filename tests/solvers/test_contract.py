@@ -95,7 +95,7 @@ def changed(array, place, value):
         ({"q": 0.5}, ValueError, r"q must lie in \[1, inf\]"),
         ({"q": np.nan}, ValueError, "q must lie in"),
         ({"q": "2"}, TypeError, "q must be a real number"),
-        ({"penalty_weights": np.arange(60)}, ValueError, r"penalty_weights\[0\] is 0"),
+        ({"penalty_weights": np.arange(60) - 1}, ValueError, r"penalty_weights\[0\] is -1"),
         ({"penalty_weights": np.ones(8)}, ValueError, "one entry per column of X"),
         ({"solver": "mosek"}, ValueError, "solver must be one of 'auto'"),
         ({"tol": 0}, ValueError, "tol must be positive"),

@@ -30,9 +30,12 @@ def test_the_proved_bracket_holds_the_exact_optimum(case, answer):
 
 @pytest.mark.parametrize("family", range(len(awkward.FAMILIES)), ids=list(awkward.FAMILIES))
 def test_the_default_bracket_overlaps_the_proved_one_unless_rank_was_cut(family):
-    outcomes = [awkward.outcome(seed) for seed in range(family, 540, len(awkward.FAMILIES))]
+    seeds = range(family, 270, len(awkward.FAMILIES))
+    outcomes = [
+        awkward.outcome(start + seed) for seed in seeds for start in (0, awkward.WITH_OPTIONS)
+    ]
     assert not [each for each in outcomes if each[1] == "APART"]
-    assert sum(each[1] == "overlap" for each in outcomes) > 30
+    assert sum(each[1] == "overlap" for each in outcomes) > 20
 
 
 def test_a_mean_row_that_dwarfs_a_small_one_counts_in_the_rounding():

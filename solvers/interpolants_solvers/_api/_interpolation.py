@@ -1,14 +1,16 @@
 """Minimum-norm interpolation."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from numpy.typing import ArrayLike
 
 from .._base import _validation as check
 from .._base._types import MatrixLike
-from .._solution import Solution
+from .._problem import Ball, Exact, Loss
+from .._solution import InfeasibleError, Solution
 from ._options import Callback, Options
-from ._paths import solve_path
+from ._paths import descend, solve_path
 from ._system import System
 
 
@@ -17,6 +19,8 @@ def min_norm(
     y: ArrayLike,
     q: float = 2.0,
     *,
+    radius: float = 0.0,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -26,7 +30,7 @@ def min_norm(
     callback: Callback | None = None,
     prove: bool = False,
 ) -> Solution:
-    """min ‖w * b‖_q  subject to  X b + c = y.
+    """min ‖w * b‖_q  subject to  X b + c = y,  or to  ‖X b + c - y‖₂ <= radius.
 
     Parameters
     ----------
@@ -35,10 +39,14 @@ def min_norm(
         the rounding of its dtype is no constraint, nor is the constant if X and y are centred.
     y : array-like of shape (N,)
     q : float in [1, inf]
+    radius : float
+        At q = 1 a positive one is basis pursuit denoising. From ‖y‖₂ on, the answer is zero.
+    positive : bool
+        Whether b >= 0 on the penalised columns. Only the positive part of X'dual then counts.
     fit_intercept : bool
         Whether c is free, outside the norm. Otherwise it is 0.
     penalty_weights : array-like of shape (p,), optional
-        The positive weights w; 1 by default.
+        The weights w; 1 by default. A weight of 0 leaves its column free, like the intercept.
     warm_start : Solution, optional
         The solution of a nearby problem with as many rows. It affects only the speed.
     solver : {"auto", "native", "cvxpy", "clarabel", "ecos", "scs", "highs"}
@@ -61,13 +69,13 @@ def min_norm(
     Returns
     -------
     Solution
-        With ‖X'dual / w‖_q' = 1 and <y, dual> the dual objective (`dual` is 0 if the optimum
-        is). At q = 1 the native `coef` is a vertex, with at most rank(X) non-zeros.
+        With ‖X'dual / w‖_q' = 1 and <y, dual> - radius ‖dual‖₂ the dual objective (`dual` is 0
+        if the optimum is). At q = 1 the native `coef` has at most rank(X) non-zeros.
 
     Raises
     ------
     InfeasibleError
-        If y is outside the range of X.
+        If no such b exists. With a radius, it states the least residual.
 
     Warns
     -----
@@ -80,8 +88,11 @@ def min_norm(
     array([0., 3.])
     """
     options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
-    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
-    return system.solve(system.as_target(y, "y"), q, options, start=system.as_start(warm_start))
+    loss = as_loss(radius)
+    system = _system(X, loss, positive, fit_intercept, penalty_weights)
+    return system.solve(
+        system.as_target(y, "y"), q, options, loss=loss, start=system.as_start(warm_start)
+    )
 
 
 def min_norm_dual(
@@ -89,6 +100,8 @@ def min_norm_dual(
     y: ArrayLike,
     q: float = 2.0,
     *,
+    radius: float = 0.0,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -98,7 +111,7 @@ def min_norm_dual(
     callback: Callback | None = None,
     prove: bool = False,
 ) -> Solution:
-    """max <y, λ>  subject to  ‖X'λ / w‖_q' <= 1,  and Σ λ = 0 with an intercept.
+    """max <y, λ> - radius ‖λ‖₂  subject to  ‖X'λ / w‖_q' <= 1,  and Σ λ = 0 with an intercept.
 
     The arguments are those of `min_norm`; q is the primal exponent, and 1/q + 1/q' = 1.
     cvxpy is given this programme as it stands. The native methods find both points at once.
@@ -106,12 +119,15 @@ def min_norm_dual(
     Returns
     -------
     Solution
-        `dual` is λ, `value` is <y, λ>, and `coef` is the primal point that certifies it.
+        `dual` is λ, `value` is its objective, and `coef` is the primal point that certifies it.
     """
     options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
-    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
+    loss = as_loss(radius)
+    system = _system(X, loss, positive, fit_intercept, penalty_weights)
     start = system.as_start(warm_start)
-    return system.solve(system.as_target(y, "y"), q, options, start=start, dual_form=True)
+    return system.solve(
+        system.as_target(y, "y"), q, options, loss=loss, start=start, dual_form=True
+    )
 
 
 def min_norm_path(
@@ -119,6 +135,8 @@ def min_norm_path(
     y: ArrayLike,
     qs: Iterable[float],
     *,
+    radius: float = 0.0,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -139,5 +157,112 @@ def min_norm_path(
         In the order of `qs`.
     """
     options = Options(solver, tol, max_iter, callback, prove)
-    system = System(X, fit_intercept=fit_intercept, penalty_weights=penalty_weights)
-    return solve_path(system, system.as_target(y, "y"), qs, options, system.as_start(warm_start))
+    loss = as_loss(radius)
+    system = _system(X, loss, positive, fit_intercept, penalty_weights)
+    return solve_path(
+        system, system.as_target(y, "y"), qs, options, system.as_start(warm_start), loss
+    )
+
+
+def radius_path(
+    X: MatrixLike,
+    y: ArrayLike,
+    radii: Iterable[float],
+    q: float = 2.0,
+    *,
+    positive: bool = False,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> list[Solution]:
+    """min ‖w * b‖_q  subject to  ‖X b + c - y‖₂ <= radius,  for each radius in `radii`.
+
+    The other arguments are those of `min_norm`, with the same default q: pass ``q=1`` for basis
+    pursuit denoising. The solves share their set-up, and each starts from the last.
+
+    Returns
+    -------
+    list of Solution
+        In the order of `radii`.
+    """
+    options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
+    given = check.as_sequence(radii, "radii", or_zero=True)
+    losses = {radius: as_loss(radius) for radius in given}
+    systems = cache(
+        lambda ball: _system(
+            X, Ball() if ball else Exact(), positive, fit_intercept, penalty_weights
+        )
+    )
+    found = descend(lambda loss: systems(loss.is_euclidean), y, q, losses, options, warm_start)
+    return [found[radius] for radius in given]
+
+
+def min_norm_many(
+    X: MatrixLike,
+    Y: ArrayLike,
+    q: float = 2.0,
+    *,
+    radius: float = 0.0,
+    positive: bool = False,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> list[Solution]:
+    """min ‖w * b‖_q  subject to  X b + c = y,  for each column y of Y.
+
+    The other arguments are those of `min_norm`. All columns share one set-up and, at q = 2, their
+    products with X.
+
+    Parameters
+    ----------
+    Y : array-like of shape (N, targets)
+
+    Returns
+    -------
+    list of Solution
+    """
+    options, q, loss = (
+        Options(solver, tol, max_iter, callback, prove),
+        check.as_exponent(q),
+        as_loss(radius),
+    )
+    system = _system(X, loss, positive, fit_intercept, penalty_weights)
+    targets = system.as_targets(Y, "Y")
+    solutions = []
+    for j, (y, fit) in enumerate(
+        zip(targets, system.solve_together(targets, q, options), strict=True)
+    ):
+        try:
+            fit = fit or system.solve_quietly(y, q, options, loss=loss)
+        except InfeasibleError as error:
+            raise InfeasibleError(
+                f"Column {j} of Y: {error.args[0]}", error.witness, error.residual
+            ) from None
+        solutions.append(system.finish(fit, y, q, options, loss))
+    return solutions
+
+
+def as_loss(radius: float) -> Loss:
+    radius = check.as_positive(radius, "radius", or_zero=True)
+    return Ball(radius=radius) if radius else Exact()
+
+
+def _system(
+    X: MatrixLike, loss: Loss, positive: bool, fit_intercept: bool, weights: ArrayLike | None
+) -> System:
+    return System(
+        X,
+        fit_intercept=fit_intercept,
+        penalty_weights=weights,
+        positive=positive,
+        euclidean=loss.is_euclidean,
+    )

@@ -19,6 +19,7 @@ def max_margin(
     q: float = 2.0,
     margins: ArrayLike = 1.0,
     *,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -60,7 +61,12 @@ def max_margin(
     """
     options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(
-        X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
+        X,
+        y,
+        labelled=True,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+        positive=positive,
     )
     return system.solve(_as_margins(system, margins), q, options, start=system.as_start(warm_start))
 
@@ -71,6 +77,7 @@ def max_margin_dual(
     q: float = 2.0,
     margins: ArrayLike = 1.0,
     *,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -92,7 +99,12 @@ def max_margin_dual(
     """
     options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     system = System(
-        X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
+        X,
+        y,
+        labelled=True,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+        positive=positive,
     )
     start = system.as_start(warm_start)
     return system.solve(_as_margins(system, margins), q, options, start=start, dual_form=True)
@@ -104,6 +116,7 @@ def max_margin_path(
     qs: Iterable[float],
     margins: ArrayLike = 1.0,
     *,
+    positive: bool = False,
     fit_intercept: bool = False,
     penalty_weights: ArrayLike | None = None,
     warm_start: Solution | None = None,
@@ -124,7 +137,12 @@ def max_margin_path(
     """
     options = Options(solver, tol, max_iter, callback, prove)
     system = System(
-        X, y, labelled=True, fit_intercept=fit_intercept, penalty_weights=penalty_weights
+        X,
+        y,
+        labelled=True,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+        positive=positive,
     )
     return solve_path(
         system, _as_margins(system, margins), qs, options, system.as_start(warm_start)

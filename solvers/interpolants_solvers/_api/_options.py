@@ -63,7 +63,9 @@ def shortcoming(solution: Solution, tol: float) -> str:
     )
 
 
-def warn_unless_converged(solution: Solution, tol: float) -> Solution:
+def warn_unless_converged(
+    solution: Solution, tol: float, category: type[Warning] = ConvergenceWarning
+) -> Solution:
     if not solution.converged:
-        warn(shortcoming(solution, tol), ConvergenceWarning)
+        warn(shortcoming(solution, tol), category)
     return solution

@@ -1,10 +1,13 @@
-"""Solve for many q, each from its neighbours."""
+"""Solve for many q, radii or penalties, each from its neighbours."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
+
+from numpy.typing import ArrayLike
 
 from .._base import _validation as check
 from .._base._types import Array
+from .._problem import Loss
 from .._solution import Solution
 from ._options import Options
 from ._system import System
@@ -13,14 +16,38 @@ _Found = TypeVar("_Found")
 
 
 def solve_path(
-    system: System, rhs: Array, qs: Iterable[float], options: Options, start: Array | None
+    system: System,
+    rhs: Array,
+    qs: Iterable[float],
+    options: Options,
+    start: Solution | None,
+    loss: Loss | None = None,
 ) -> list[Solution]:
     """The solutions, in the order of `qs`."""
+
+    def solve(q: float, guess: Array | None) -> Solution:
+        return system.solve_quietly(rhs, q, options, loss=loss, start=guess)
+
     exponents = check.as_exponents(qs)
-    found = dict(
-        walk(lambda q, guess: system.solve_quietly(rhs, q, options, start=guess), exponents, start)
-    )
-    return [system.finish(found[q], rhs, q, options) for q in exponents]
+    found = dict(walk(solve, exponents, None if start is None else start.dual))
+    return [system.finish(found[q], rhs, q, options, loss) for q in exponents]
+
+
+def descend(
+    system_for: Callable[[Loss], System],
+    y: ArrayLike,
+    q: float,
+    losses: Mapping[float, Loss],
+    options: Options,
+    start: Solution | None,
+) -> dict[float, Solution]:
+    """From the largest parameter, where the fit is simplest, down to the least."""
+    found = {}
+    for parameter in sorted(losses, reverse=True):
+        system = system_for(loss := losses[parameter])
+        rhs, start = system.as_target(y, "y"), system.as_start(start)
+        found[parameter] = start = system.solve(rhs, q, options, loss=loss, start=start)
+    return found
 
 
 def walk(

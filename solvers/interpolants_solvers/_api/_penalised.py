@@ -1,6 +1,7 @@
 """Problems that trade a residual against the norm. All three are one problem underneath."""
 
-import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from .._base._types import MatrixLike
 from .._problem import Penalised
 from .._solution import Solution
 from ._options import Callback, Options
+from ._paths import descend
 from ._system import System
 
 
@@ -20,14 +22,17 @@ def surrogate(
     width: float,
     *,
     hinge: bool = False,
+    positive: bool = False,
     fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
     solver: str = "auto",
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
     prove: bool = False,
 ) -> Solution:
-    """min (‖r‖₂^q / width^q + ‖b‖_q^q)^(1/q),  with r = y - X b - c.
+    """min (‖r‖₂^q / width^q + ‖w * b‖_q^q)^(1/q),  with r = y - X b - c.
 
     At q = inf the objective is max(‖r‖₂ / width, ‖b‖_inf). The q-th root is part of the
     value, so that it cannot overflow. The other keywords are those of `min_norm`.
@@ -49,7 +54,17 @@ def surrogate(
     """
     options, q = Options(solver, tol, max_iter, callback, prove), check.as_exponent(q)
     width, hinge = check.as_positive(width, "width"), check.as_flag(hinge, "hinge")
-    return _solve(X, y, q, Penalised(hinge, width, parameter=width), fit_intercept, options)
+    return _solve(
+        X,
+        y,
+        q,
+        Penalised(hinge, width, parameter=width),
+        options,
+        warm_start,
+        positive=positive,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+    )
 
 
 def sqrt_lasso(
@@ -57,14 +72,17 @@ def sqrt_lasso(
     y: ArrayLike,
     alpha: float,
     *,
+    positive: bool = False,
     fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
     solver: str = "auto",
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
     prove: bool = False,
 ) -> Solution:
-    """min ‖y - X b - c‖₂ + alpha ‖b‖₁.
+    """min ‖y - X b - c‖₂ + alpha ‖w * b‖₁.
 
     For small alpha and wide X the residual is zero, and b is the min-ℓ1 interpolant. The
     keywords are those of `min_norm`.
@@ -90,8 +108,18 @@ def sqrt_lasso(
         Options(solver, tol, max_iter, callback, prove),
         check.as_positive(alpha, "alpha"),
     )
-    loss = Penalised(False, alpha, "sqrt_lasso", alpha, factor=alpha)
-    return _solve(X, y, 1.0, loss, fit_intercept, options)
+    loss = Penalised.sqrt_lasso(alpha)
+    return _solve(
+        X,
+        y,
+        1.0,
+        loss,
+        options,
+        warm_start,
+        positive=positive,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+    )
 
 
 def squared_hinge(
@@ -99,14 +127,17 @@ def squared_hinge(
     y: ArrayLike,
     C: float,
     *,
+    positive: bool = False,
     fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
     solver: str = "auto",
     tol: float = 1e-8,
     max_iter: int | None = None,
     callback: Callback | None = None,
     prove: bool = False,
 ) -> Solution:
-    """min ‖b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
+    """min ‖w * b‖₂² / 2 + C Σ (1 - y_i (<x_i, b> + c))₊².
 
     The intercept is not penalised. The keywords are those of `min_norm`.
 
@@ -124,14 +155,71 @@ def squared_hinge(
         With dual = a >= 0, b = X'(y * a), and the dual objective
         Σ a - ‖X'(y * a)‖₂² / 2 - ‖a‖₂² / (4 C).
     """
-    options, C = Options(solver, tol, max_iter, callback, prove), check.as_positive(C, "C")
-    loss = Penalised(True, math.sqrt(0.5 / C), "squared_hinge", C, factor=0.5, power=2)
-    return _solve(X, y, 2.0, loss, fit_intercept, options)
+    options, C = Options(solver, tol, max_iter, callback, prove), check.as_cost(C)
+    loss = Penalised.squared_hinge(C)
+    return _solve(
+        X,
+        y,
+        2.0,
+        loss,
+        options,
+        warm_start,
+        positive=positive,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+    )
+
+
+def sqrt_lasso_path(
+    X: MatrixLike,
+    y: ArrayLike,
+    alphas: Iterable[float],
+    *,
+    positive: bool = False,
+    fit_intercept: bool = False,
+    penalty_weights: ArrayLike | None = None,
+    warm_start: Solution | None = None,
+    solver: str = "auto",
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    callback: Callback | None = None,
+    prove: bool = False,
+) -> list[Solution]:
+    """min ‖y - X b - c‖₂ + alpha ‖w * b‖₁,  for each alpha in `alphas`.
+
+    The other arguments are those of `sqrt_lasso`. The solves share their set-up, and each
+    starts from the last.
+
+    Returns
+    -------
+    list of Solution
+        In the order of `alphas`.
+    """
+    options, given = (
+        Options(solver, tol, max_iter, callback, prove),
+        check.as_sequence(alphas, "alphas"),
+    )
+    system = System(
+        X,
+        fit_intercept=fit_intercept,
+        penalty_weights=penalty_weights,
+        positive=positive,
+        euclidean=True,
+    )
+    losses = {alpha: Penalised.sqrt_lasso(alpha) for alpha in given}
+    found = descend(lambda _: system, y, 1.0, losses, options, warm_start)
+    return [found[alpha] for alpha in given]
 
 
 def _solve(
-    X: MatrixLike, y: ArrayLike, q: float, loss: Penalised, fit_intercept: bool, options: Options
+    X: MatrixLike,
+    y: ArrayLike,
+    q: float,
+    loss: Penalised,
+    options: Options,
+    start: Solution | None,
+    **settings: Any,
 ) -> Solution:
-    system = System(X, y, labelled=loss.hinge, fit_intercept=fit_intercept, euclidean=True)
+    system = System(X, y, labelled=loss.hinge, euclidean=True, **settings)
     rhs = np.ones(system.shape[0]) if loss.hinge else system.as_rhs(y, "y")
-    return system.solve(rhs, q, options, loss=loss)
+    return system.solve(rhs, q, options, loss=loss, start=system.as_start(start))

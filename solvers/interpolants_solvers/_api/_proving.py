@@ -9,7 +9,7 @@ import numpy as np
 from .._base._types import EPS, Array, Indices
 from .._certify._bounds import relative_gap
 from .._operators._blocks import dense
-from .._problem import Loss, Penalised
+from .._problem import Ball, Loss, Penalised
 from .._solution import InfeasibleError, Solution
 from ._options import Options
 
@@ -51,12 +51,15 @@ def proved(
         except InfeasibleError:
             return None
 
+    objective = Objective("norm", loss.radius if isinstance(loss, Ball) else 0.0)
+    if isinstance(loss, Penalised):
+        objective = Objective(loss.name, loss.parameter)
     lower, upper = prove(
         A if signs is None else A * signs[:, None],
         rhs,
         weights,
         q,
-        Objective(loss.name, loss.parameter) if isinstance(loss, Penalised) else Objective(),
+        objective._replace(positive=system.positive),
         joined(solution),
         solution.dual,
         None if signs is None else separate,

@@ -1,5 +1,6 @@
 """The caller's data, validated and scaled once, and the way back to the caller's units."""
 
+import copy
 import math
 from dataclasses import replace
 from functools import cached_property
@@ -11,20 +12,22 @@ from numpy.typing import ArrayLike
 from .. import _dispatch
 from .._base import _rounding
 from .._base import _validation as check
-from .._base._norms import power_of_two
+from .._base._norms import lq_norm, power_of_two
 from .._base._rounding import Precision
-from .._base._types import Array, MatrixLike
+from .._base._types import EPS, Array, Indices, MatrixLike
 from .._certify._certificate import Certificate
+from .._certify._witnesses import least_residual
 from .._linalg._rowspace import RowSpace
 from .._methods._search import Monitor
 from .._operators import as_operator
 from .._operators._blocks import Scaling
 from .._operators._design import Design
 from .._operators._operator import Operator
-from .._problem import Exact, FreeColumns, Loss, Norm, NoSolution, Point, Problem
+from .._problem import Ball, Exact, FreeColumns, Loss, Norm, NoSolution, Point, Problem
 from .._problem._problem import Target
 from .._solution import InfeasibleError, Solution, Status
 from . import _centred
+from ._free_columns import Unpenalised
 from ._options import Options, warn_unless_converged
 from ._proving import proved, require_provable
 
@@ -32,21 +35,25 @@ from ._proving import proved, require_provable
 _SIMILAR_ROWS = 1.5
 # Coefficients outside this range would overflow, or lose digits as subnormal numbers.
 _RANGE = (1e-305, 1e305)
+# A least-squares fit on the free columns leaves up to so many roundings of an exact target.
+_FREE_ROUNDINGS = 64
 
 
 class _Posed(NamedTuple):
-    """A problem whose right-hand side has size 1, its unit, and the centre that was taken off."""
+    """A problem whose right-hand side has size 1, its unit, and what was fitted beforehand."""
 
     problem: Problem
     unit: float
     centre: float
+    offsets: Array | float
 
 
 class System:
     """The left-hand side of  X b + c = rhs,  or with labels of  y (X b + c) >= rhs.
 
     It keeps its factorisations, so further right-hand sides and exponents come cheaper.
-    A `euclidean` system takes a loss in ‖r‖₂, and so scales all rows alike.
+    A `euclidean` system takes a loss in ‖r‖₂, and so scales all rows alike, but for the roots
+    of positive `row_weights`.
     `precision` is that of the caller's dtypes, if X has been converted since.
     """
 
@@ -58,7 +65,9 @@ class System:
         labelled: bool = False,
         fit_intercept: bool = False,
         penalty_weights: ArrayLike | None = None,
+        positive: bool = False,
         euclidean: bool = False,
+        row_weights: Array | None = None,
         name: str = "X",
         precision: Precision | None = None,
     ) -> None:
@@ -67,32 +76,35 @@ class System:
         n, p = self.shape = self.operator.shape
         self.signs = check.as_labels(labels, n) if labelled else None
         self.fit_intercept = check.as_flag(fit_intercept, "fit_intercept")
+        self.positive, self.euclidean = check.as_flag(positive, "positive"), euclidean
         self.weights = column_scale = None
+        free: Indices = np.arange(0)
         if penalty_weights is not None:
-            weights = check.as_vector(penalty_weights, "penalty_weights", p, f"column of {name}")
-            check.require_all(weights > 0, weights, "penalty_weights", "be positive")
-            self.weights, column_scale = weights, 1 / weights
+            self.weights = weights = check.as_weights(penalty_weights, X, p, name)
+            free, column_scale = (
+                np.flatnonzero(weights == 0),
+                np.divide(1, weights, where=weights > 0, out=0 * weights),
+            )
         with np.errstate(all="ignore"):
             sizes = self.operator.row_norms(column_scale)
             if not np.isfinite(sizes).all():
                 self.operator.require_finite(name)
-            self.means = (
-                None if euclidean else _centred.relative_means(self.operator, self.precision)
-            )
-        self.row_scale = _row_scales(sizes, euclidean, labelled and self.fit_intercept)
+            self.means = _centred.relative_means(self.operator, self.precision)
+        scale = _row_scales(sizes, euclidean, (labelled and self.fit_intercept) or free.size > 0)
+        self._common_scale = float(scale.max())
+        self.row_scale = (
+            scale * np.sqrt(row_weights) if euclidean and row_weights is not None else scale
+        )
         signed = self.row_scale if self.signs is None else self.row_scale * self.signs
-
-        free, shift, self._mean_weights = np.empty((n, 0)), None, np.zeros(n)
-        self._free_unit = float(self.row_scale.max())
-        if self.fit_intercept:
-            free = signed[:, None] / self._free_unit
-            self._mean_weights = free[:, 0] ** 2 / np.sum(free**2)
-            # The intercept absorbs any shift, and this one makes A orthogonal to its column.
-            shift = self.operator.centre(self._mean_weights)
         epsilon = _rounding.inferred_epsilon(self.means, self.precision.columns)
-        scaling = Scaling(signed, shift, column_scale)
-        self.free = FreeColumns.exactly(free)
-        self.space = RowSpace(Design(self.operator, scaling, sizes * self.row_scale, epsilon), free)
+        self._unpenalised = Unpenalised(self.operator, free, signed, self.fit_intercept, epsilon)
+        # An intercept absorbs any shift, and this one makes A orthogonal to its column.
+        shift = self.operator.centre(self._unpenalised.mean_weights) if self.fit_intercept else None
+        design = Design(
+            self.operator, Scaling(signed, shift, column_scale), sizes * self.row_scale, epsilon
+        )
+        self.free = self._unpenalised.columns
+        self.space = RowSpace(design, self.free.matrix)
 
     def like(self, operator: Any = None, labels: Array | None = None, **changes: Any) -> "System":
         """A system with the same settings, on other rows or with some settings changed."""
@@ -100,10 +112,19 @@ class System:
             "labelled": labels is not None,
             "fit_intercept": self.fit_intercept,
             "penalty_weights": self.weights,
+            "positive": self.positive,
             "name": self.name,
             "precision": self.precision._replace(columns=self.space.design.epsilon),
         }
-        return System(operator or self.operator, labels, **settings | changes)
+        return System(self.operator if operator is None else operator, labels, **settings | changes)
+
+    def relabelled(self, labels: Array) -> "System":
+        """For other labels. Only signs change, so the work on X is shared."""
+        assert self.signs is not None
+        other, flips = copy.copy(self), labels * self.signs
+        other.signs, other.space = labels, self.space.with_signs(flips)
+        other.free = FreeColumns(other.space.free, self.free.sizes)
+        return other
 
     def as_rhs(self, values: ArrayLike, name: str) -> Array:
         return check.as_vector(values, name, self.shape[0], f"row of {self.name}")
@@ -113,12 +134,24 @@ class System:
         self.precision = self.precision._replace(target=Precision.of(None, values).target)
         return self.as_rhs(values, name)
 
-    def as_start(self, warm_start: Solution | None) -> Array | None:
-        if warm_start is None:
-            return None
-        if not isinstance(warm_start, Solution):
+    def as_targets(self, values: ArrayLike, name: str) -> Array:
+        """Likewise for the columns of a matrix, which become rows."""
+        self.precision = self.precision._replace(target=Precision.of(None, values).target)
+        matrix = check.as_real(values, name)
+        if matrix.ndim != 2 or len(matrix) != self.shape[0] or not matrix.size:
+            raise ValueError(
+                f"{name} must have shape ({self.shape[0]}, targets), one row per row of "
+                f"{self.name}; its shape is {matrix.shape}."
+            )
+        check.require_finite(matrix, name)
+        return np.ascontiguousarray(matrix.T)
+
+    def as_start(self, warm_start: Solution | None) -> Solution | None:
+        if warm_start is not None and not isinstance(warm_start, Solution):
             raise TypeError(f"warm_start must be a Solution; got {type(warm_start).__name__}.")
-        return self.as_rhs(warm_start.dual, "warm_start.dual")
+        if warm_start is not None:
+            self.as_rhs(warm_start.dual, "warm_start.dual")
+        return warm_start
 
     def solve(self, rhs: Array, q: float, options: Options, **keywords: Any) -> Solution:
         """`solve_quietly`, and then `finish`."""
@@ -133,25 +166,48 @@ class System:
         options: Options,
         *,
         loss: Loss | None = None,
-        start: Array | None = None,
+        start: Solution | Array | None = None,
         dual_form: bool = False,
         projected: bool = False,
     ) -> Solution:
-        """Solve for one right-hand side, exactly by default. `start` is a guess at the dual."""
+        """Solve for one right-hand side, exactly by default. `start` may be only a dual."""
         if options.prove:
             require_provable(self)
-        system = self.centred_system(rhs, options.tol) or self
+        system = (None if self.euclidean else self.centred_system(rhs, options.tol)) or self
         posed = system._pose(rhs, q, loss, self.precision.target, projected)
         monitor = Monitor(options.tol, options.max_iter, options.callback)
-        guess = None if start is None else Point(np.empty(0), system._scaled_dual(start), "")
+        guess = None
+        if start is not None:
+            coef, dual = (
+                (start.coef, start.dual) if isinstance(start, Solution) else (np.empty(0), start)
+            )
+            guess = system._scaled(
+                Point(coef if coef.size == self.shape[1] else coef[:0], dual, ""), posed
+            )
         try:
             found, rank = _dispatch.solve(
                 posed.problem, options.solver, guess, monitor, dual_form=dual_form
             )
         except NoSolution as proof:
-            raise system._infeasible(proof.witness) from None
+            raise system._infeasible(proof, posed) from None
         solution = system._restore(found, posed, monitor, rank, dual_form)
         return solution if system is self else _centred.without_intercept(solution)
+
+    @np.errstate(all="ignore")
+    def solve_together(self, targets: Array, q: float, options: Options) -> list[Solution | None]:
+        """Those interpolations, a row of `targets` each, that matrix products settle at once."""
+        plain = options.solver in ("auto", "native") and options.callback is None
+        plain &= self.signs is self.means is None and not self.euclidean
+        if not plain or q != 2 or len(targets) == 1:
+            return [None] * len(targets)
+        posed = [self._pose(rhs, q, None, self.precision.target) for rhs in targets]
+        found = _dispatch.solve_together([each.problem for each in posed], options.tol)
+        (monitor := Monitor(options.tol)).record("", 0.0)
+        pairs = zip(found, posed, strict=True)
+        return [
+            None if c is None else self._restore(c, each, monitor, self.shape[0], False)
+            for c, each in pairs
+        ]
 
     def finish(
         self, solution: Solution, rhs: Array, q: float, options: Options, loss: Loss | None = None
@@ -166,14 +222,19 @@ class System:
         """Certify a point that was found elsewhere, in the caller's units."""
         system = self.centred_system(rhs, tol) or self
         posed = system._pose(rhs, q, None, self.precision.target)
-        coef = point.coef if self.weights is None else point.coef * self.weights
-        scaled = Point(coef / posed.unit, system._scaled_dual(point.dual), point.method)
         try:
-            found = _dispatch.judge(posed.problem, scaled, tol)
+            found = _dispatch.judge(posed.problem, system._scaled(point, posed), tol)
         except NoSolution as proof:
-            raise system._infeasible(proof.witness) from None
+            raise system._infeasible(proof, posed) from None
         solution = system._restore(found, posed, Monitor(tol), None, False)
         return solution if system is self else _centred.without_intercept(solution)
+
+    @np.errstate(all="ignore")
+    def least_residual(self, rhs: Array) -> Array | None:
+        """The least of rhs - X b - c, or of its hinge, in a Euclidean system; None if unknown."""
+        posed = self._pose(rhs, 2.0, None, self.precision.target)
+        residual = least_residual(posed.problem)
+        return None if residual is None else residual * posed.unit / self.row_scale
 
     @cached_property
     def with_free_constant(self) -> "System | None":
@@ -190,40 +251,47 @@ class System:
     ) -> _Posed:
         centre, loss = 0.0, replace(loss or Exact(), hinge=self.signs is not None)
         if self.fit_intercept and not loss.hinge:
-            anchor = rhs[self._mean_weights.argmax()]  # so that a constant centres to zero
-            centre = float(anchor + self._mean_weights @ (rhs - anchor))
+            weights = self._unpenalised.mean_weights
+            anchor = rhs[weights.argmax()]  # so that a constant centres to zero
+            centre = float(anchor + weights @ (rhs - anchor))
         scaled = (rhs - centre) * self.row_scale
         size = np.abs(scaled).max()
         if (rhs != centre).any() and not _RANGE[0] < size < _RANGE[1]:
             raise _out_of_range()
         unit = float(power_of_two(size))
         sizes = np.abs(rhs) * self.row_scale / unit
+        scaled, offsets = scaled / unit, np.zeros(self.free.count)
+        if self._unpenalised.indices.size and not loss.hinge:
+            fitted = self.free.fit(scaled)
+            rounding = _FREE_ROUNDINGS * EPS * (sizes + self.free.sizes @ np.abs(fitted)).max()
+            if np.abs(scaled - self.free.matrix @ fitted).max() <= rounding:
+                scaled, offsets = 0 * scaled, fitted  # the free columns fit it alone
         excusable = isinstance(loss, Exact) and not loss.hinge
         excused = sizes * (excusable and _rounding.noise_for_zero(rhs, self.row_scale, epsilon))
-        target, loss = (
-            Target(sizes, excused, epsilon, projected),
-            loss.scaled(self._free_unit, 1 / unit),
+        target, norm = Target(sizes, excused, epsilon, projected), Norm(q, self.positive)
+        problem = Problem(
+            self.space, self.free, scaled, target, norm, loss.scaled(self._common_scale, 1 / unit)
         )
-        return _Posed(
-            Problem(self.space, self.free, scaled / unit, target, Norm(q), loss), unit, centre
-        )
+        return _Posed(problem, unit, centre, offsets)
 
-    def _scaled_dual(self, dual: Array) -> Array:
-        scaled = dual / self.row_scale
-        return np.asarray(scaled / power_of_two(np.abs(scaled).max()))
+    def _scaled(self, point: Point, posed: _Posed) -> Point:
+        coef, dual = point.coef, point.dual / self.row_scale
+        if self.weights is not None and coef.size:
+            coef = coef * self.weights
+        return Point(coef / posed.unit, dual / power_of_two(np.abs(dual).max()), point.method)
 
     def _restore(
         self, found: Certificate, posed: _Posed, monitor: Monitor, rank: int | None, dual_form: bool
     ) -> Solution:
-        unit, loss, shift = posed.unit, posed.problem.loss, self.space.design.scaling.shift
+        unit, loss, (_, shift, scales) = posed.unit, posed.problem.loss, self.space.design.scaling
         coef = found.point.coef * unit
         if self.weights is not None:
-            coef /= self.weights
+            coef = np.divide(coef, self.weights, where=scales != 0, out=0 * coef)
         if not (np.isfinite(coef).all() and math.isfinite(found.value * unit)):
             raise _out_of_range()
-        intercept = 0.0
-        if shift is not None:
-            intercept = posed.centre + found.offsets[0] * (unit / self._free_unit) - shift @ coef
+        intercept, free_coef = self._unpenalised.restore((found.offsets + posed.offsets) * unit)
+        intercept += posed.centre - (0.0 if shift is None else float(shift @ coef))
+        coef[self._unpenalised.indices] = free_coef
         status: Status = "stalled"
         if found.error <= monitor.tol:
             status = "converged"
@@ -249,18 +317,28 @@ class System:
             rank=rank,
         )
 
-    def _infeasible(self, witness: Array) -> InfeasibleError:
-        witness = witness * (self.row_scale / self._free_unit)
-        if self.signs is None:
-            message = (
-                f"No coefficients interpolate: the target is outside the range of {self.name}, "
-                f"whose {self.shape[0]} rows have rank {self.space.rank}."
+    def _infeasible(self, clash: NoSolution, posed: _Posed) -> InfeasibleError:
+        loss, name, residual = posed.problem.loss, self.name, None
+        subject = "No non-negative coefficients" if self.positive else "No coefficients"
+        if isinstance(loss, Ball):
+            radius, residual = (
+                v * posed.unit / self._common_scale
+                for v in (loss.radius, lq_norm(clash.witness, 2))
             )
+            message = (
+                f"{subject} come within radius={radius:g}: the least residual is {residual:.10g}."
+            )
+        elif loss.hinge:
+            message = f"{subject} reach the margins: the rows of {name} are not separable."
+        elif self.positive:
+            message = f"{subject} interpolate: the target is outside the cone of {name}."
         else:
             message = (
-                f"No coefficients reach the margins: the rows of {self.name} are not separable."
+                f"{subject} interpolate: the target is outside the range of {name}, "
+                f"whose {self.shape[0]} rows have rank {self.space.rank}."
             )
-        return InfeasibleError(message, witness / np.abs(witness).max())
+        witness = clash.witness * (self.row_scale / self._common_scale)
+        return InfeasibleError(message, witness / np.abs(witness).max(), residual)
 
 
 def _row_scales(sizes: Array, alike: bool, has_constant: bool) -> Array:

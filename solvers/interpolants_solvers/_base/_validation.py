@@ -47,6 +47,36 @@ def as_vector(v: ArrayLike, name: str, length: int | None = None, per: str = "")
     return vector
 
 
+def as_weights(weights: ArrayLike, X: Any, length: int, name: str = "X") -> Array:
+    """Penalty weights. If both they and the columns of X have labels, those must agree."""
+    vector = as_vector(weights, "penalty_weights", length, f"column of {name}")
+    require_all(vector >= 0, vector, "penalty_weights", "not be negative")
+    labels, columns = getattr(weights, "index", None), getattr(X, "columns", None)
+    if np.iterable(labels) and np.iterable(columns) and list(labels) != list(columns):
+        positional = list(labels) == list(range(length)) and set(labels).isdisjoint(columns)
+        if not positional:
+            j = next(
+                j for j, pair in enumerate(zip(labels, columns, strict=True)) if pair[0] != pair[1]
+            )
+            raise ValueError(
+                f"The labels of penalty_weights disagree with the columns of {name}: in place {j}, "
+                f"{list(labels)[j]!r} against {list(columns)[j]!r}. Reindex it by {name}.columns."
+            )
+    return vector
+
+
+def as_row_weights(weights: ArrayLike, length: int) -> Array:
+    """Sample weights, or one for all rows."""
+    values = as_real(weights, "sample_weight")
+    vector = as_vector(
+        np.full(length, values) if values.ndim == 0 else values, "sample_weight", length, "row of X"
+    )
+    require_all(vector >= 0, vector, "sample_weight", "not be negative")
+    if not vector.any():
+        raise ValueError("Every sample weight is zero, so there is nothing to fit.")
+    return vector
+
+
 def as_labels(y: ArrayLike, length: int) -> Array:
     """A vector of -1 and +1."""
     labels = as_vector(y, "y", length, "row of X")
@@ -124,6 +154,13 @@ def as_exponents(qs: Iterable[float]) -> list[float]:
     return [as_exponent(q, f"qs[{i}]") for i, q in enumerate(qs)]
 
 
+def as_sequence(values: Iterable[float], name: str, *, or_zero: bool = False) -> list[float]:
+    """A list of finite numbers above zero."""
+    if isinstance(values, str) or not np.iterable(values):
+        raise TypeError(f"{name} must be a sequence of numbers; got {values!r}.")
+    return [as_positive(value, f"{name}[{i}]", or_zero=or_zero) for i, value in enumerate(values)]
+
+
 def as_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
     """A finite number above zero."""
     number = as_number(value, name)
@@ -131,6 +168,16 @@ def as_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
         kind = "non-negative" if or_zero else "positive"
         raise ValueError(f"{name} must be {kind} and finite; got {value}.")
     return number
+
+
+def as_cost(C: Any) -> float:
+    """The C of a soft margin."""
+    if as_number(C, "C") == math.inf:
+        raise ValueError(
+            "C must be positive and finite. C=inf is the hard margin: use MaxMarginClassifier, "
+            "KernelMaxMarginClassifier or max_margin."
+        )
+    return as_positive(C, "C")
 
 
 def as_count(value: Any, name: str, minimum: int = 1) -> int:

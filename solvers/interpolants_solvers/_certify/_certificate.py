@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,13 +50,27 @@ class Certificate:
 
 def certify(problem: Problem, point: Point, tol: float) -> Certificate:
     """Bracket the optimum: cheaply if that suffices, else with accurate products."""
-    coef = point.coef if np.isfinite(point.coef).all() else np.zeros_like(point.coef)
+    finite = np.isfinite(point.coef).all()
+    coef = problem.norm.nearest_allowed(point.coef) if finite else np.zeros_like(point.coef)
     dual = point.dual if np.isfinite(point.dual).all() else np.zeros_like(point.dual)
     point = Point(coef, problem.free.balance(dual, problem.loss.hinge), point.method)
     certificate = _judge(problem, point, plain_products(problem, point))
     if certificate.error > tol:
         certificate = _judge(problem, point, accurate_products(problem, point))
     return certificate
+
+
+def certify_together(problems: Sequence[Problem], duals: Array, method: str) -> list[Certificate]:
+    """The points (A'λ, λ) of interpolations on one design, for two matrix products."""
+    design, duals = problems[0].design, problems[0].free.remove(duals)
+    coefs = design.rmatvec(duals)
+    found = []
+    for problem, dual, coef, fit in zip(
+        problems, duals.T, coefs.T, design.matvec(coefs).T, strict=True
+    ):
+        point = Point(coef, dual, method)
+        found.append(_judge(problem, point, plain_products(problem, point, (fit, coef))))
+    return found
 
 
 def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
@@ -68,7 +83,9 @@ def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
     # F'λ is zero only to rounding, and the offsets are free to exploit what is left.
     imbalance = [abs(math.fsum(column * dual)) for column in free.matrix.T]
     imbalance += EPS * np.abs(dual) @ (free.sizes - np.abs(free.matrix))
+    spent = -float(loss.net_target(0 * dual, dual) @ dual)
     pairing = products.pairing - products.pairing_error - float(np.abs(offsets) @ imbalance)
+    pairing -= spent * (1 + EPS * math.sqrt(dual.size + 4))
     lower = lower_bound(pairing, norm + products.correlations_error)
     dual = dual / norm if norm > 0 else np.zeros_like(dual)
 
@@ -91,7 +108,7 @@ def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
         point=Point(coef, dual, method),
         offsets=offsets,
         value=value,
-        dual_value=ratio(products.pairing, norm),
+        dual_value=ratio(products.pairing - spent, norm),
         lower=lower,
         upper=upper,
         gap=relative_gap(loss.objective(lower / unit), loss.objective(upper / unit)),

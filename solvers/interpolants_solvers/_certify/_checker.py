@@ -9,15 +9,18 @@ norms are irrational. They are enclosed in balls, whose outer ends are rounded o
 The problem, with A = X (each row times its label, for margins), r = target - A b, and for
 margins r replaced by its positive part:
 
-    hard:  min ‖w * b‖_q                        subject to r = 0
+    hard:  min ‖w * b‖_q                        subject to ‖r‖₂ <= radius
     soft:  min ‖(w * b, ‖r‖₂ / width)‖_q
 
-A column with w_j = 0 is free. An intercept is a free column of ones.
+A column with w_j = 0 is free. An intercept is a free column of ones. With `positive`, b_j >= 0
+on the others, and z below is replaced by its positive part.
 
 Upper bound: the objective at any feasible b. Lower bound: take any λ (λ >= 0 for margins)
 with z = A'λ zero on the free columns. For every b, by Cauchy–Schwarz and then Hölder,
 
-    <target, λ>  <=  <z, b> + ‖λ‖₂ ‖r‖₂  <=  ‖(z / w, width ‖λ‖₂)‖_q' × objective(b).
+    <target, λ> <= <z, b> + ‖λ‖₂ ‖r‖₂ <= radius ‖λ‖₂ + ‖(z / w, width ‖λ‖₂)‖_q' objective(b),
+
+where a hard problem has width 0, and a soft one radius 0.
 """
 
 import math
@@ -38,6 +41,8 @@ class Statement(NamedTuple):
     q: float
     margins: bool
     squared_width: fmpq
+    radius: fmpq = fmpq(0)
+    positive: bool = False
 
 
 def exact(values: Iterable[float]) -> list[fmpq]:
@@ -58,10 +63,13 @@ def upper_bound(problem: Statement, b: Vector) -> arb | None:
     r = residual(problem, b)
     if problem.margins:
         r = [max(value, fmpq(0)) for value in r]
-    terms = [arb(w * value) for w, value in zip(problem.weights, b, strict=True)]
+    weighted = [w * value for w, value in zip(problem.weights, b, strict=True)]
+    if problem.positive and min(weighted) < 0:
+        return None
+    terms = [arb(value) for value in weighted]
     if problem.squared_width > 0:
         terms.append(_length(r) / arb(problem.squared_width).sqrt())
-    elif any(value != 0 for value in r):
+    elif sum(value * value for value in r) > problem.radius**2:
         return None
     return _norm(terms, _reciprocal(problem.q))
 
@@ -71,11 +79,12 @@ def lower_bound(problem: Statement, dual: Vector) -> arb:
     pairs = list(zip(correlations(problem, dual), problem.weights, strict=True))
     if any(z != 0 for z, w in pairs if w == 0) or (problem.margins and min(dual) < 0):
         return arb(0)
-    terms = [arb(z / w) for z, w in pairs if w != 0]
+    terms = [arb(z / w) for z, w in pairs if w != 0 and (z > 0 or not problem.positive)]
     terms.append(arb(problem.squared_width).sqrt() * _length(dual))
     pairing = sum((t * value for t, value in zip(problem.target, dual, strict=True)), fmpq(0))
     norm = _norm(terms, 1 - _reciprocal(problem.q))
-    return arb(pairing) / norm if pairing > 0 and norm > 0 else arb(0)
+    net = arb(pairing) - arb(problem.radius) * _length(dual)
+    return net / norm if net > 0 and norm > 0 else arb(0)
 
 
 def float_above(ball: arb) -> float:

@@ -31,10 +31,12 @@ class Products:
     rounding_floor: float = 0.0
 
 
-def plain_products(problem: Problem, point: Point) -> Products:
-    """Two passes over A, with |A| |b| and |A|'|λ| bounded through the row norms."""
+def plain_products(
+    problem: Problem, point: Point, known: tuple[Array, Array] | None = None
+) -> Products:
+    """A b and A'λ, unless `known`, with |A| |b| and |A|'|λ| bounded through the row norms."""
     design, (n, p), (coef, dual, _) = problem.design, problem.shape, point
-    fit, correlations = design.matvec(coef), design.rmatvec(dual)
+    fit, correlations = known or (design.matvec(coef), design.rmatvec(dual))
     leading = largest(np.abs(coef), p if design.operator.has_cheap_gram else _LEADING_TERMS)
     unshifted = design.scaling._replace(shift=None).on(leading)
     row_size = abs(unshifted.apply(design.operator.columns(leading))) @ np.abs(coef[leading])
@@ -74,7 +76,7 @@ def accurate_products(problem: Problem, point: Point) -> Products:
     rounded = fit_size + offset_rounding(problem, coef) / EPS / math.sqrt(fit_size.size)
     floors = [
         ratio(lq_norm(column_size, norm.dual_q), problem.dual_norm(correlations, dual)),
-        ratio(float(np.abs(dual) @ (fit_size + rhs_size)), abs(pairing_value)),
+        ratio(float(np.abs(dual) @ (fit_size + rhs_size)), abs(problem.pairing(dual))),
         ratio(problem.loss.entries(rounded).sum(), norm.value(coef)),
     ]
     return Products(

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 from flint import arb, ctx, fmpq, fmpq_mat
+from scipy.optimize import nnls
 
 from .._base._types import Array, Indices
+from .._problem import Ball
 from . import _checker
 from ._checker import Statement, Vector, exact
 
@@ -22,15 +24,20 @@ _PRECISION = 128
 _OVERSHOOT = 1.001
 # A row is near its margin if the repair of the worst one, times this, could use up its room.
 _NEAR = 1e6
+# A repair aims this share inside a radius, since lengths are rounded.
+_INSIDE = 1e-12
+# An entry above this share of the largest can spare any repair.
+_SPARE = 1e-7
 # python-flint keeps its precision in one global.
 _precision_lock = threading.Lock()
 
 
 class Objective(NamedTuple):
-    """The function that a caller minimises: "norm", or a penalised one with its parameter."""
+    """What a caller minimises: "norm" with a radius, or a penalised one's parameter."""
 
     name: str = "norm"
     parameter: float = 0.0
+    positive: bool = False
 
 
 def prove(
@@ -45,20 +52,22 @@ def prove(
 ) -> tuple[float, float]:
     """lower and upper. For margins, `separate` finds a b with A[rows] b >= 1, if it can."""
     parameter = exact([objective.parameter])[0]
-    hinge = objective.name == "squared_hinge"
+    hinge, hard = objective.name == "squared_hinge", objective.name == "norm"
     problem = Statement(
         fmpq_mat(*A.shape, exact(A.ravel().tolist())),
         exact(target.tolist()),
         exact(weights.tolist()),
         q,
         margins=separate is not None,
-        squared_width=1 / (2 * parameter) if hinge else parameter**2,
+        squared_width=1 / (2 * parameter) if hinge else parameter**2 * int(not hard),
+        radius=parameter * int(hard),
+        positive=objective.positive,
     )
     b = exact(coef.tolist())
-    if objective.name == "norm" and separate is None:
-        b = _interpolating(problem, A, weights, coef)
-    elif objective.name == "norm" and separate is not None:
+    if hard and separate is not None:
         b = _separating(problem, A, target, coef, separate)
+    elif hard:
+        b = (parameter and _within_radius(problem, b)) or _interpolating(problem, A, weights, coef)
     balanced = _balanced(problem, A[:, weights == 0], dual)
 
     def own_value(norm: arb) -> arb:
@@ -79,15 +88,49 @@ def _interpolating(problem: Statement, A: Array, weights: Array, coef: Array) ->
     rest = _checker.residual(problem, b)
     if not any(rest):
         return b
-    cheap = A / np.where(weights > 0, weights, np.finfo(float).eps * weights.max())
-    sizes = np.abs(A).max(axis=1, keepdims=True)
-    columns = _pivot_order(cheap / np.where(sizes > 0, sizes, 1.0))
+    if problem.radius:  # only what lies beyond the radius is made up
+        inside = float(problem.radius) / _length(rest) * (1 - _INSIDE)
+        rest = [value * (1 - exact([inside])[0]) for value in rest]
+    sizes, n = np.abs(A).max(axis=1, keepdims=True), len(A)
+    rows = A / np.where(sizes > 0, sizes, 1.0)
+    priority = 1 / np.where(weights > 0, weights, np.finfo(float).eps * (weights.max() or 1.0))
+    if problem.positive:
+        priority = _room_to_move(
+            rows,
+            np.array([float(r) for r in rest]) / np.where(sizes > 0, sizes, 1.0)[:, 0],
+            weights,
+            coef,
+        )
+    columns = _pivot_order(rows * priority)
     # Floats cannot tell which columns are exactly independent, so a second try has spares.
-    return (
-        _corrected(b, A, rest, columns[: len(A)])
-        or _corrected(b, A, rest, columns[: 2 * len(A)])
-        or b
-    )
+    return _corrected(b, A, rest, columns[:n]) or _corrected(b, A, rest, columns[: 2 * n]) or b
+
+
+def _room_to_move(A: Array, rest: Array, weights: Array, coef: Array) -> Array:
+    """For a positive b: large where an entry can move either way, small where it should rise."""
+    either = (coef > _SPARE * coef.max()) | (weights == 0)
+    if not (outside := scipy.linalg.null_space(A[:, either].T)).size:
+        return np.where(either, 1.0, 0.0)
+    try:
+        rises, _ = nnls(outside.T @ A, rest @ outside / (np.abs(rest).max() or 1.0))
+    except RuntimeError:
+        return np.where(either, 1.0, 0.0)
+    return np.where(either, 1.0, _SPARE * (rises > 0))
+
+
+def _within_radius(problem: Statement, b: list[fmpq]) -> list[fmpq] | None:
+    """t b for a t just above 1, if that brings the residual inside the radius."""
+    rest = _checker.residual(problem, b)
+    if sum(value * value for value in rest) <= problem.radius**2:
+        return b
+    residual, radius = np.array([float(value) for value in rest]), float(problem.radius)
+    target, inner = np.array([float(value) for value in problem.target]), radius * (1 - _INSIDE)
+    stretch = Ball(radius=inner).stretch(target, residual)
+    return [exact([stretch])[0] * value for value in b] if 1 < stretch < 1 + _SPARE else None
+
+
+def _length(vector: Vector) -> float:
+    return math.hypot(*map(float, vector))
 
 
 def _separating(

@@ -7,14 +7,14 @@ import numpy as np
 
 from .._base._norms import lq_norm
 from .._base._types import EPS, Array
-from .._linalg._rowspace import RowSpace
 from .._problem import Problem
-from ._bounds import stretch
 
 # Rows that agree to this relative accuracy count as met, if no correction can do better.
 CONSISTENT = 2.0**-36
 # How far, in units of the violation that it repairs, a correction may move another row.
 _CORRECTION_REACH = 1e3
+# A bound on the probe below this share of the norm is too small to be worth a pass to sharpen.
+_UNSEEN = 1e-11
 
 
 class Repaired(NamedTuple):
@@ -28,7 +28,7 @@ def repaired_norm(
     """`shortfall` is known to within `error`, and `dual` is normalised."""
     value = problem.norm.value(coef)
     worst = shortfall + (error if problem.loss.hinge else np.copysign(error, shortfall))
-    stretched = Repaired(value * stretch(problem, worst) if value else math.inf)
+    stretched = Repaired(value * problem.loss.stretch(problem.rhs, worst) if value else math.inf)
     if stretched.norm <= value * (1 + CONSISTENT):
         return stretched
     return min(stretched, _corrected(problem, coef, dual, shortfall, error))
@@ -38,32 +38,37 @@ def _corrected(
     problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
 ) -> Repaired:
     """‖b + d‖, where d makes up the violation."""
-    space, rows = problem.space, np.arange(shortfall.size)
+    rows, value = None, problem.norm.value(coef)
+    every_row_is_met = problem.space.is_well_conditioned and not problem.norm.positive
     size = problem.design.row_bound * lq_norm(coef, 2) + np.abs(problem.rhs)
     if problem.loss.hinge:
         # Rows with more room than the correction can use up need no care.
         worst = (shortfall + error) / np.maximum(size, EPS * size.max())
         tight = worst >= -_CORRECTION_REACH * max(worst.max(), EPS)
         error = error * tight
-        if not space.is_well_conditioned:
-            rows = np.flatnonzero(tight)
-            space = RowSpace(space.design.take_rows(rows), problem.free.take_rows(rows).matrix)
+        rows = None if every_row_is_met else np.flatnonzero(tight)
     violation = problem.loss.violation(shortfall)
     # The shortfall is known only to within `error`: a probe of that size, with signs that follow
     # no pattern, shows how far that can reach.
     noise = error * np.cos(np.arange(error.size) ** 2)
-    correction: Array | None = np.zeros_like(coef)
-    if problem.space.is_well_conditioned and (np.abs(violation) <= error).all():
-        noise += violation  # as small as rounding, so one solve serves for both
-    else:
-        correction = space.solve(violation[rows])
-    probe = space.solve(noise[rows])
-    if correction is None or probe is None:
-        return Repaired(math.inf)
-    allowance = problem.norm.value(probe) + float(np.abs(dual) @ error)
+    reach, correction = math.inf, np.zeros_like(coef)
+    if every_row_is_met and (np.abs(violation) <= error).all():
+        noise, violation = noise + violation, 0 * violation  # so one solve serves for both
+        reach = problem.space.bound_on_solution(noise, problem.norm.q)
+    if not reach <= _UNSEEN * value:
+        solve, chosen = problem.corrector(coef, rows), slice(None) if rows is None else rows
+        probe, step = (
+            solve(noise[chosen]),
+            solve(violation[chosen]) if violation.any() else correction,
+        )
+        if probe is None or step is None:
+            return Repaired(math.inf)
+        reach, correction = problem.norm.value(probe), step
+    allowance = reach + float(np.abs(dual) @ error)
     norm = problem.norm.value(coef + correction) + allowance
-    if not problem.space.is_well_conditioned:
-        # Rows outside the basis, or with room to spare, had no say in the correction.
+    if not every_row_is_met:
+        # Rows outside the basis, or with room to spare, had no say in the correction; and
+        # a positive b may have too few entries to meet them all.
         left = shortfall - problem.design.matvec(correction)
         left -= problem.free.matrix @ problem.free.fit(left, problem.loss.hinge)
         left = np.abs(problem.loss.violation(left))

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import nnls
 
-from .._base._norms import largest
+from .._base._norms import largest, lq_norm
 from .._base._rounding import ROUNDINGS
 from .._base._types import EPS, Array
+from .._linalg._least_violation import least_hinge, nonnegative_least_squares
 from .._operators._blocks import row_norms
 from .._problem import NoSolution, Problem
 from ._products import accurate_shortfall
@@ -88,7 +88,9 @@ def require_separable(problem: Problem) -> None:
     rhs = problem.rhs / (sizes * span.row_units)
     rhs /= np.abs(rhs).max()
     try:
-        witness = _nearest_witness(np.column_stack([rows, rhs]))
+        witness = nonnegative_least_squares(
+            np.vstack([rows.T, rhs]), np.eye(span.rank + 1)[-1], largest(rhs, 4 * span.rank + 4)
+        )
     except RuntimeError:
         return  # undecided: the methods will fail to certify a point if there is none
     witness[witness < 16 * EPS * witness.max()] = 0.0
@@ -99,16 +101,38 @@ def require_separable(problem: Problem) -> None:
         raise NoSolution(witness / (sizes * span.row_units))
 
 
-def _nearest_witness(rows: Array) -> Array:
-    """argmin over w >= 0 of ‖rows'w - (0, ..., 0, 1)‖₂, on a growing set of the rows."""
-    n, k = rows.shape
-    target = np.append(np.zeros(k - 1), 1.0)
-    chosen, witness = largest(rows[:, -1], 4 * k), np.zeros(n)
-    while True:  # each round adds a row that is not yet chosen
-        witness[chosen], distance = nnls(rows[chosen].T, target, maxiter=30 * (chosen.size + k))
-        gains = rows @ (target - witness[chosen] @ rows[chosen])
-        gains[chosen] = 0.0
-        added = largest(gains, 2 * k)
-        if distance <= 16 * EPS * witness.sum() or not gains.max() > 0:
-            return witness
-        chosen = np.union1d(chosen, added[gains[added] > 0])
+def require_within_reach(problem: Problem, tol: float) -> None:
+    """Raise NoSolution if even the least residual breaks the constraint."""
+    if (residual := least_residual(problem)) is None:
+        return
+    target = problem.target
+    allowed = max(tol, CONSISTENT) * np.abs(problem.rhs) + ROUNDINGS * target.epsilon * target.size
+    if lq_norm(problem.loss.violation(residual), 2) > lq_norm(allowed, 2):
+        raise NoSolution(residual)
+
+
+def least_residual(problem: Problem) -> Array | None:
+    """The least that counts of rhs - A b - F c. None if X cannot be copied, or NNLS gives up."""
+    if not problem.norm.positive:
+        return problem.space.range.outside(problem.rhs)
+    if not problem.space.can_whiten:
+        return None
+    free, hinge = problem.free, problem.loss.hinge
+    columns, rhs = problem.design.columns(), problem.rhs
+    sizes = row_norms(columns.T)
+    if hinge:
+        columns = np.hstack([columns, free.matrix, -free.matrix])
+        sizes = row_norms(columns.T)
+    else:
+        columns, rhs = free.remove(columns), free.remove(rhs)
+    # What the free columns leave of a column in their span is rounding, and no direction.
+    columns = columns * (row_norms(columns.T) > 16 * EPS * sizes) / np.where(sizes > 0, sizes, 1.0)
+
+    def fit(rows: Array, target: Array, _: Array | None = None) -> Array:
+        return nonnegative_least_squares(rows, target, largest(target @ rows, 2 * len(rows)))
+
+    try:
+        x = least_hinge(columns, rhs, fit) if hinge else fit(columns, rhs)
+    except RuntimeError:
+        return None
+    return problem.loss.counted(rhs - columns @ x)

@@ -1,11 +1,12 @@
-"""Least squares in which only shortfalls count."""
+"""Least squares with signs: only shortfalls count, or the unknowns may not be negative."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, nnls
 
-from .._base._types import EPS, Array
+from .._base._norms import largest
+from .._base._types import EPS, Array, Indices
 
 # Finite Newton takes a handful of rounds; past this, rounding is deciding which rows fall short.
 _MAX_ROUNDS = 60
@@ -45,4 +46,18 @@ def least_hinge(
         if descent(0.0) > 0 > descent(1.0):
             step *= brentq(descent, 0.0, 1.0, xtol=EPS, disp=False)
         x = x + step
+    return x
+
+
+def nonnegative_least_squares(columns: Array, rhs: Array, first: Indices) -> Array:
+    """argmin over x >= 0 of ‖rhs - columns x‖₂, on a set of columns that grows from `first`."""
+    (n, p), chosen, x = columns.shape, first, np.zeros(columns.shape[1])
+    for _ in range(p):  # each round adds a column that is not yet chosen
+        x[chosen], distance = nnls(columns[:, chosen], rhs, maxiter=30 * (chosen.size + n))
+        gains = (rhs - columns[:, chosen] @ x[chosen]) @ columns
+        gains[chosen] = 0.0
+        added = largest(gains, 2 * n)
+        if distance <= 16 * EPS * x.sum() or not gains.max() > 0:
+            break
+        chosen = np.union1d(chosen, added[gains[added] > 0])
     return x

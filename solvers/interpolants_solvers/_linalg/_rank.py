@@ -76,6 +76,17 @@ class Range:
         return bool(size <= self._cutoff * np.linalg.norm(weights))
 
     @cached_property
+    def orthonormal(self) -> Array:
+        """A basis of the range of [A, F] itself."""
+        return np.asarray(np.linalg.qr(self.vectors * self.row_units[:, None])[0])
+
+    def outside(self, vector: Array) -> Array:
+        """The part of a vector that is orthogonal to the range."""
+        for _ in range(2):
+            vector = vector - self.orthonormal @ (vector @ self.orthonormal)
+        return vector
+
+    @cached_property
     def basis(self) -> Basis:
         """Rows chosen by Gaussian elimination, whose pivoting keeps the combinations small."""
         n, rank = self.vectors.shape

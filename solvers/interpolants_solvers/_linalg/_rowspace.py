@@ -1,6 +1,7 @@
 """The rows of [A, F]: which are independent, and how to solve A d + F c = r."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -61,9 +62,23 @@ class RowSpace:
     Each fact is worked out on first use, so easy data never pays for a QR.
     """
 
-    def __init__(self, design: Design, free: Array, is_independent: bool = False) -> None:
+    def __init__(
+        self,
+        design: Design,
+        free: Array,
+        is_independent: bool = False,
+        gram: Callable[[], Array] | None = None,
+    ) -> None:
         self.design, self.free, self._is_independent = design, free, is_independent
-        self._gram_is_needed = False
+        self._gram_is_needed, self._gram = False, gram or design.gram
+
+    def with_signs(self, flips: Array) -> "RowSpace":
+        """Each row times -1 or +1. Its Gram matrix comes from this one's."""
+        scaling = self.design.scaling._replace(rows=self.design.scaling.rows * flips)
+        gram = lambda: self.gram * flips * flips[:, None]  # noqa: E731
+        return RowSpace(
+            replace(self.design, scaling=scaling), self.free * flips[:, None], gram=gram
+        )
 
     def expect_gram(self) -> None:
         """A A' will be formed anyway, so let it settle the rank at no further cost."""
@@ -72,7 +87,7 @@ class RowSpace:
     @cached_property
     def gram(self) -> Array:
         """A A', which several methods and every later right-hand side share."""
-        return self.design.gram()
+        return self._gram()
 
     @cached_property
     def gram_factor(self) -> NormalEquations:
@@ -128,6 +143,22 @@ class RowSpace:
             return None
         white = self.whitening.space
         return white.design.rmatvec(white.gram_factor.solve(self.whitening.apply(r))[0])
+
+    def bound_on_solution(self, r: Array, q: float) -> float:
+        """At least ‖solve(r)‖_q, for no pass over A; inf if the rows are ill-conditioned."""
+        if self._quick_factor is None:
+            return np.inf
+        factor, columns, _ = self._quick_factor
+        count = self.design.shape[1] if columns is None else columns.size
+        return float(abs(r @ factor.solve(r)[0]) ** 0.5 * count ** max(1 / q - 0.5, 0.0))
+
+    @cached_property
+    def gram_spectrum(self) -> tuple[Array, Array]:
+        """The eigenvalues and eigenvectors of A A', once F is projected out."""
+        basis = np.linalg.qr(self.free)[0]
+        half = self.gram - basis @ (basis.T @ self.gram)
+        values, vectors = np.linalg.eigh(half - half @ basis @ basis.T)
+        return np.maximum(values, 0.0), vectors
 
     @cached_property
     def range(self) -> Range:

@@ -22,8 +22,10 @@ def corner(problem: Problem, point: Point) -> Point:
         return point
     # By complementary slackness, one of each pair (room below the bound, |A'λ|) tends to zero.
     z = np.abs(design.rmatvec(point.dual))
-    inside = largest((top - np.abs(point.coef)) / (z + EPS * z.max()), count)
-    signs = np.sign(point.coef)
+    signs = np.where(point.coef > 0, 1.0, -1.0)
+    if problem.norm.positive:  # the other bound is 0
+        signs = 1.0 * (point.coef > top / 2)
+    inside = largest(np.abs(top * signs - point.coef) / (z + EPS * z.max()), count)
     signs[inside] = 0.0
     matrix = np.column_stack([design.columns(inside), design.matvec(signs), problem.free.matrix])
     try:
@@ -32,4 +34,5 @@ def corner(problem: Problem, point: Point) -> Point:
         return point
     coef = signs * solved[count]
     coef[inside] = solved[:count]
-    return point._replace(coef=coef) if np.abs(coef).max() <= top * (1 + _NO_WORSE) else point
+    outside = max(np.abs(coef).max() - top, np.abs(coef - problem.norm.nearest_allowed(coef)).max())
+    return point._replace(coef=coef) if outside <= _NO_WORSE * top else point

@@ -13,7 +13,7 @@ from .._base._norms import lq_norm
 from .._base._types import Array, Indices
 from .._problem import Point, Problem
 from ._corner import corner
-from ._newton_step import SIGNS, Linearisation, State, cone_width
+from ._newton_step import Linearisation, State, cone_width, net, part_powers, part_signs
 from ._search import Monitor, Search
 from ._signed_supports import descend
 from ._vertex import vertex
@@ -41,8 +41,8 @@ def interior_point(problem: Problem, search: Search) -> Iterator[Point]:
     )
     solver.run(search.monitor.aim)
     yield finished(problem, solver.point, search.monitor)
-    if problem.norm.q == 1 and not problem.loss.is_constraint:
-        yield solver.point  # only a constraint promises a vertex
+    if problem.norm.q == 1 and problem.loss.is_euclidean:
+        yield solver.point  # only an exact fit promises a vertex
 
 
 def finished(problem: Problem, point: Point, monitor: Monitor) -> Point:
@@ -63,17 +63,15 @@ class InteriorPoint:
     def __init__(self, problem: Problem, start: Array | None, monitor: Monitor) -> None:
         self.problem, self._monitor = problem, monitor
         self._width, self._splits_coef = cone_width(problem), problem.norm.q <= 2
-        self._free, self._pairings = problem.free.matrix, np.zeros(problem.free.count)
-        if not self._splits_coef:
-            self._free = np.column_stack([problem.free.matrix, problem.rhs])
-            self._pairings = np.append(self._pairings, 1.0)
+        self._signs = part_signs(problem.norm)
+        self._pairings = np.append(np.zeros(problem.free.count), [] if self._splits_coef else [1.0])
         n, p = problem.shape
         self._single = n * n * p > _WORTH_SINGLE and not problem.design.operator.has_cheap_gram
         self.state = self._start(problem.starting_dual(start))
 
     @property
     def point(self) -> Point:
-        coef = self.state.coef[: self.problem.shape[1]] / self._scale(self.state)
+        coef = self.state.coef[: self.problem.shape[1]] / self.state.scale(self._splits_coef)
         return Point(coef, self.state.dual, METHOD)
 
     def run(self, accuracy: float) -> None:
@@ -102,16 +100,16 @@ class InteriorPoint:
         state, p = self.state, self.problem.shape[1]
         if self._width:
             z, kept, places = np.append(z, 0.0), np.append(kept, p), np.append(places, z.size)
-        level = np.abs(state.correlations).max()
+        level = problem.norm.attraction(state.correlations).max()
         product = np.mean(state.parts * state.slacks)
-        slacks = np.maximum(np.abs(level - SIGNS * z), np.quantile(state.slacks.min(axis=0), 0.5))
+        slacks = np.maximum(
+            np.abs(level - self._signs * z), np.quantile(state.slacks.min(axis=0), 0.5)
+        )
         parts = product / slacks
         parts[:, places], slacks[:, places] = state.parts[:, kept], state.slacks[:, kept]
         z[places] = state.correlations[kept]
         self.problem = problem
-        self.state = state._replace(
-            parts=parts, slacks=slacks, coef=parts[0] - parts[1], correlations=z
-        )
+        self.state = state._replace(parts=parts, slacks=slacks, coef=net(parts), correlations=z)
 
     def _start(self, dual: Array) -> State:
         """A well-centred point on the scale of the least-squares fit along A'λ.
@@ -130,37 +128,47 @@ class InteriorPoint:
             spread = sizes.mean() / (sizes @ sizes)
             if self._width:
                 coef[-1] = max(coef[-1], spread)
-            parts = np.maximum(SIGNS * coef, 0.0) + spread
+            parts = np.maximum(self._signs * coef, 0.0) + spread
+            coef = net(parts)
             shrink = 0.95 / (sizes / parts.max(axis=0) ** exponent).max()
             dual, z = shrink * dual, shrink * z
-            slacks, offsets = parts**exponent - SIGNS * z, 0 * self._pairings
+            slacks, offsets = parts**exponent - self._signs * z, 0 * self._pairings
         else:
             spread = 0.5 * sizes.mean()
-            parts = np.maximum(SIGNS * z, 0.0) + spread
+            parts = np.maximum(self._signs * z, 0.0) + spread
             coef = spread**exponent * z / (np.abs(z) + spread)
-            slacks, offsets = parts**exponent - SIGNS * coef, -self._pairings * (coef @ z)
+            offsets, powers = -self._pairings * (coef @ z), part_powers(problem.norm, parts)[1]
+            if problem.norm.positive:
+                coef = (coef + spread**exponent) / 2
+            slacks = powers - self._signs * coef
         surplus = np.mean(parts * slacks) / dual if problem.loss.hinge else np.empty(0)
         residual = np.zeros(dual.size if self._width else 0)
         return State(parts, slacks, coef, z, dual, offsets, surplus, residual)
 
-    def _scale(self, state: State) -> float:
-        return 1.0 if self._splits_coef else -state.offsets[-1]
+    def _free(self, state: State) -> Array:
+        free, problem = self.problem.free.matrix, self.problem
+        if self._splits_coef:
+            return free
+        return np.column_stack([free, problem.loss.net_target(problem.rhs, state.dual)])
 
     def _shortfall(self, state: State) -> Array:
         problem = self.problem
-        rest = -problem.design.matvec(state.coef[: problem.shape[1]]) - self._free @ state.offsets
+        rest = (
+            -problem.design.matvec(state.coef[: problem.shape[1]])
+            - self._free(state) @ state.offsets
+        )
         if self._width:
             rest -= self._width * state.residual
-        return rest + problem.rhs if self._splits_coef else rest
+        return (
+            rest + problem.loss.net_target(problem.rhs, state.dual) if self._splits_coef else rest
+        )
 
     def _error(self, state: State, shortfall: Array) -> float:
-        problem, scale = self.problem, self._scale(state)
-        pairing = float(problem.rhs @ state.dual) * scale
+        problem, scale = self.problem, state.scale(self._splits_coef)
+        pairing = problem.pairing(state.dual) * scale
         if not (pairing > 0 and scale > 0):
             return 1.0
-        norms = lq_norm(state.coef, problem.norm.q) * lq_norm(
-            state.correlations, problem.norm.dual_q
-        )
+        norms = lq_norm(state.coef, problem.norm.q) * problem.norm.dual(state.correlations)
         size = scale * np.abs(problem.rhs).max()
         if problem.loss.hinge:
             shortfall = (shortfall + state.surplus) * size / (size + state.surplus)
@@ -169,8 +177,9 @@ class InteriorPoint:
 
     def _advance(self, state: State, shortfall: Array) -> State:
         width = self._width
-        imbalance = self._pairings - state.dual @ self._free
-        newton = Linearisation(self.problem, state, self._free, shortfall, imbalance, self._single)
+        free = self._free(state)
+        imbalance = self._pairings - state.dual @ free
+        newton = Linearisation(self.problem, state, free, shortfall, imbalance, self._single)
         self._single = newton.single
         predictor = newton.step(0.0)
         now = state.complementarity(width)
@@ -183,6 +192,8 @@ class InteriorPoint:
         problem = self.problem
         longest = state.longest_moves(step, self._width, self._splits_coef)
         primal, dual = (min(fraction * length, 1.0) for length in longest)
-        if self._width or not problem.norm.is_polyhedral:  # only a linear programme uncouples
+        if (
+            problem.loss.is_euclidean or not problem.norm.is_polyhedral
+        ):  # only a linear programme uncouples
             primal = dual = min(primal, dual)
         return state.moved(step, (primal, dual), self._splits_coef)

@@ -4,19 +4,23 @@ At the optimum b and z = A'λ are tied by z = sign(b) |b|^(q-1). Whichever of th
 its exponent e in [1, 2] (b for q <= 2, else z) is called x, the other g, and x is split as
 plus - minus with both parts positive:
 
-    parts^(e-1) - SIGNS g = slacks >= 0,    parts * slacks = μ.
+    parts^(e-1) - signs g = slacks >= 0,    parts * slacks = μ.
 
 For e near 1 the powers barely change, so q = 1.0001 and q = 3000 behave like the linear
 programmes q = 1 and q = inf, which are the case e = 1. Linearised, each part moves by
 
-    d_parts = response * (SIGNS dg + mismatch + μ / parts),
+    d_parts = response * (signs dg + mismatch + μ / parts),
 
-with  response = parts / ((e - 1) parts^(e-1) + slacks)  and  mismatch = SIGNS g - parts^(e-1).
+with  response = parts / ((e - 1) parts^(e-1) + slacks)  and  mismatch = signs g - parts^(e-1).
 Summing the two parts gives  db = weights dz + shift,  and the rows then response normal equations
 (A diag(weights) A' + stiffness) dλ + F dc = rest. A hinge has a `surplus` on each row, and
 stiffness = surplus / λ.
 
 A penalised problem has one more entry in b and in z: t >= ‖r‖₂ / width and ζ >= width ‖λ‖₂.
+
+A radius makes the target rhs - radius λ / ‖λ‖₂, whose derivative joins the normal equations.
+
+A positive b has no minus part for q <= 2. For q > 2, the minus part of z has no power.
 """
 
 from typing import NamedTuple
@@ -25,10 +29,10 @@ import numpy as np
 
 from .._base._types import EPS, Array
 from .._linalg._normal_equations import NormalEquations
-from .._problem import Penalised, Problem
+from .._problem import Ball, Norm, Penalised, Problem
 from . import _lorentz
 
-SIGNS = np.array([[1.0], [-1.0]])
+_SIGNS = np.array([[1.0], [-1.0]])
 
 # Up to this many entries, A is kept dense so that QR can rescue a failing Cholesky.
 _QR_ENTRIES = 2**22
@@ -41,6 +45,23 @@ _ROBUST_PIVOT = 0.05
 def cone_width(problem: Problem) -> float:
     """The width of a penalised residual, which lives in a cone; 0 if there is none."""
     return problem.loss.width if isinstance(problem.loss, Penalised) else 0.0
+
+
+def part_signs(norm: Norm) -> Array:
+    """A column with the sign of each part."""
+    return _SIGNS[:1] if norm.positive and norm.q <= 2 else _SIGNS
+
+
+def part_powers(norm: Norm, parts: Array) -> tuple[float, Array | float]:
+    """e - 1, and parts^(e-1)."""
+    exponent = min(norm.q, norm.dual_q) - 1
+    powers = parts**exponent if exponent else 1.0
+    return exponent, powers * np.maximum(_SIGNS, 0.0) if norm.positive and norm.q > 2 else powers
+
+
+def net(parts: Array) -> Array:
+    """plus - minus."""
+    return np.asarray(parts[0] - parts[1] if len(parts) == 2 else parts[0])
 
 
 class State(NamedTuple):
@@ -61,6 +82,10 @@ class State(NamedTuple):
         split = lengths if splits_coef else (dual, primal)
         each = (*split, primal, dual, dual, primal, primal, primal)
         return State(*(v + t * d for v, d, t in zip(self, step, each, strict=True)))
+
+    def scale(self, splits_coef: bool) -> float:
+        """τ, the multiple of the target that the iterate fits."""
+        return 1.0 if splits_coef else -float(self.offsets[-1])
 
     def cones(self, width: float) -> tuple[Array, Array]:
         primal = np.append(self.coef[-1], self.residual)
@@ -104,15 +129,24 @@ class Linearisation:
         self._problem, self._state, self._free = problem, state, free
         self._shortfall, self._imbalance = shortfall, imbalance
         self._width, self._splits_coef = cone_width(problem), problem.norm.q <= 2
-        exponent = min(problem.norm.q, problem.norm.dual_q) - 1
-        powers = state.parts**exponent if exponent else 1.0
-        self._response = response = state.parts / (exponent * powers + state.slacks)
-        self._mismatch = SIGNS * (state.correlations if self._splits_coef else state.coef) - powers
-        self._weights = (
-            response[0] + response[1] if self._splits_coef else 1 / (response[0] + response[1])
+        self._signs, (exponent, powers) = (
+            part_signs(problem.norm),
+            part_powers(problem.norm, state.parts),
         )
+        self._response = response = state.parts / (exponent * powers + state.slacks)
+        self._mismatch = (
+            self._signs * (state.correlations if self._splits_coef else state.coef) - powers
+        )
+        total = response[0] + response[1] if len(response) == 2 else response[0]
+        self._weights = total if self._splits_coef else 1 / total
         self._stiffness = state.surplus / state.dual if problem.loss.hinge else None
         self._cone = _Cone(state, self._width, self._weights[-1]) if self._width else None
+        self._curvature: _Curvature | None = self._cone
+        if isinstance(problem.loss, Ball):
+            length, scale = np.linalg.norm(state.dual), state.scale(self._splits_coef)
+            self._curvature = _Curvature(
+                state.dual / length, scale * problem.loss.radius / length, 0.0
+            )
         self._factor = self._factorise(single)
         self.single = single and self._factor.smallest_pivot > _ROBUST_PIVOT
         if single and not self.single:
@@ -125,9 +159,9 @@ class Linearisation:
         aims = target if predictor is None else target - predictor.parts * predictor.slacks
         aims = aims / state.parts
         drift = response * (self._mismatch + aims)
-        shift = drift[0] - drift[1]  # so that db = weights dz + shift
+        shift = net(drift)  # so that db = weights dz + shift
         if not self._splits_coef:
-            shift = self._weights * (state.correlations - state.parts[0] + state.parts[1] - shift)
+            shift = self._weights * (state.correlations - net(state.parts) - shift)
         rest = self._shortfall - problem.design.matvec(shift[:p])
         d_surplus, d_residual = state.surplus, state.residual
         if problem.loss.hinge:
@@ -143,9 +177,9 @@ class Linearisation:
             d_surplus = d_surplus - state.surplus - self._stiffness * d_dual
         if cone is not None:
             d_z = np.append(d_z, d_zeta + cone.zeta_slope @ d_dual)
-            d_residual = d_residual + cone.curvature(d_dual) / self._width
+            d_residual = d_residual + cone.times(d_dual) / self._width
         d_coef = self._weights * d_z + shift
-        d_parts = response * (SIGNS * (d_z if self._splits_coef else d_coef)) + drift
+        d_parts = response * (self._signs * (d_z if self._splits_coef else d_coef)) + drift
         d_slacks = aims - state.slacks * (1 + d_parts / state.parts)
         return State(d_parts, d_slacks, d_coef, d_z, d_dual, d_offsets, d_surplus, d_residual)
 
@@ -160,8 +194,8 @@ class Linearisation:
             rest = rest - design.matvec(self._weights[: z.size] * z) - self._free @ c
             if self._stiffness is not None:
                 rest -= self._stiffness * x
-            if self._cone is not None:
-                rest -= self._cone.curvature(x)
+            if self._curvature is not None:
+                rest -= self._curvature.times(x)
             x, c = self._factor.solve(rest, self._imbalance - d_dual @ self._free)
             z = design.rmatvec(x)
             d_dual, d_offsets, d_z = d_dual + x, d_offsets + c, d_z + z
@@ -175,36 +209,43 @@ class Linearisation:
         else:
             roots = [design.columns(slice(None), np.sqrt(self._weights[:p]))]
             gram = roots[0] @ roots[0].T
-        if self._cone is not None:
-            gram += self._cone.matrix(1.0)
-            roots = roots and [*roots, self._cone.matrix(0.5)]
+        if self._curvature is not None:
+            gram += self._curvature.matrix(1.0)
+            roots = roots and [*roots, self._curvature.matrix(0.5)]
         return NormalEquations(gram, self._free, self._stiffness, roots)
 
 
-class _Cone:
-    """A soft problem's residual, eliminated: dr = curvature(dλ) + drift, and likewise dζ."""
+class _Curvature:
+    """How the residual answers to λ: by one factor `along` an axis, and by another `across` it."""
+
+    def __init__(self, axis: Array, across: float, along: float) -> None:
+        self._axis, self._across, self._along = axis, across, along
+
+    def times(self, v: Array) -> Array:
+        along = self._axis * (self._axis @ v)
+        return np.asarray(self._across * (v - along) + self._along * along)
+
+    def matrix(self, power: float) -> Array:
+        across, along = np.power([self._across, self._along], power)
+        matrix = np.outer((along - across) * self._axis, self._axis)
+        matrix.flat[:: self._axis.size + 1] += across
+        return matrix
+
+
+class _Cone(_Curvature):
+    """A penalised residual, eliminated: dr = times(dλ) + drift, and likewise dζ."""
 
     def __init__(self, state: State, width: float, weight: float) -> None:
         self._width = width
         self._scaling = _lorentz.Scaling(*state.cones(width))
         w, eta_squared = self._scaling.w, self._scaling.eta**2
         length = np.linalg.norm(w[1:])
-        self._axis = w[1:] / length if length > 0 else w[1:]
         self._pivot = weight + eta_squared * (1 + 2 * length**2)
         self._coupling = 2 * eta_squared * w[0] * w[1:]
-        self._across = width**2 * eta_squared
-        self._along = self._across * (weight * (1 + 2 * length**2) + eta_squared) / self._pivot
         self.zeta_slope = width * self._coupling / self._pivot
-
-    def curvature(self, v: Array) -> Array:
-        along = self._axis * (self._axis @ v)
-        return np.asarray(self._across * (v - along) + self._along * along)
-
-    def matrix(self, power: float) -> Array:
-        """A power of `curvature`'s matrix."""
-        along = np.outer(self._axis, self._axis)
-        across = np.eye(self._axis.size) - along
-        return np.asarray(self._across**power * across + self._along**power * along)
+        across = width**2 * eta_squared
+        along = across * (weight * (1 + 2 * length**2) + eta_squared) / self._pivot
+        super().__init__(w[1:] / length if length > 0 else w[1:], across, along)
 
     def drift(self, target: float, predictor: State | None, shift: float) -> tuple[float, Array]:
         """dζ and d(r / width) at dλ = 0."""

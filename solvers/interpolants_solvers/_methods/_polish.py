@@ -17,9 +17,14 @@ _NEAR = 1e3
 
 def polish(problem: Problem, point: Point) -> Point:
     """Refine the coefficients; at a vertex, only those that are not zero."""
-    if not problem.loss.is_constraint or not np.isfinite(point.coef).all() or not point.coef.any():
+    if not problem.loss.is_constraint or not np.isfinite(point.coef).all():
         return point
-    coef, n = point.coef, problem.shape[0]
+    coef, n = problem.norm.nearest_allowed(point.coef), problem.shape[0]
+    if not coef.any():
+        return point
+    if problem.loss.is_euclidean:
+        stretch = problem.loss.stretch(problem.rhs, problem.shortfall(coef))
+        return point._replace(coef=stretch * coef) if 1 < stretch < np.inf else point
     if problem.loss.hinge:
         shortfall = problem.shortfall(coef)
         near = _NEAR * max(shortfall.max(), _NEGLIGIBLE * np.abs(problem.rhs).max())
@@ -33,7 +38,7 @@ def polish(problem: Problem, point: Point) -> Point:
 
 def _refine(problem: Problem, coef: Array) -> Array:
     for _ in range(2):
-        correction = problem.space.solve(problem.shortfall(coef))
+        correction = problem.corrector(coef)(problem.shortfall(coef))
         coef = coef if correction is None else coef + correction
     return coef
 

@@ -36,6 +36,8 @@ _PATIENCE = 14
 _FLAT = 1e-8
 # The gap is the square of the coefficients' error. This times √tol aims for 1e-6 at tol = 1e-8.
 _COEFFICIENT_AIM, _FINEST_AIM = 2e-3, 1e-11
+# Up to so many entries, the few steps that give three more digits cost next to nothing.
+_TINY = 2000
 # Up to so many columns a row, the exact Hessian costs no more than a sketch.
 _CHEAP_HESSIAN = 4
 # A line search ends once this share of the slope is left.
@@ -59,26 +61,32 @@ class _Iterate:
     def at(cls, dual: Array, correlations: Array, norm: Norm) -> "_Iterate":
         return cls(dual, correlations, *norm.dual_and_gradient(correlations))
 
-    def curvatures(self, dual_q: float, error: float = 0.0) -> Array:
+    def curvatures(self, norm: Norm, error: float = 0.0) -> Array:
         """w, with A diag(w) A' the Hessian of h along the hyperplane near the optimum.
 
         For q > 2 it is infinite at z = 0, and capped at what a step of size `error` would feel.
         """
-        ratio = np.abs(self.correlations) / self.norm
+        dual_q, ratio = norm.dual_q, np.abs(self.correlations) / self.norm
         if dual_q >= 2:
-            return (dual_q - 1) / self.norm * unit_power(ratio, dual_q - 2)
-        floored = np.maximum(ratio, max(_FLAT, 0.1 * error) * ratio.mean())
-        return np.asarray((dual_q - 1) / self.norm * floored ** (dual_q - 2))
+            powers = unit_power(np.minimum(ratio, 1.0) if norm.positive else ratio, dual_q - 2)
+        else:
+            powers = np.maximum(ratio, max(_FLAT, 0.1 * error) * ratio.mean()) ** (dual_q - 2)
+        if norm.positive:
+            powers *= self.correlations > 0
+        return np.asarray((dual_q - 1) / self.norm * powers)
 
 
 def quasi_newton(problem: Problem, search: Search) -> Iterator[Point]:
     """Descend until the coefficients, not only the value, are accurate."""
     monitor, start = search.monitor, None if search.start is None else search.start.dual
     accuracy = max(_COEFFICIENT_AIM * math.sqrt(monitor.tol), _FINEST_AIM)
+    if math.prod(problem.shape) <= _TINY:
+        accuracy = max(accuracy**1.6, _FINEST_AIM)
     if start is None and problem.norm.q < NEARLY_ONE:
         start, _ = dual_near_one(problem, None, monitor)
     iterate, fit = _descend(problem, start, monitor, accuracy, _MAX_STEPS)
-    yield _recover_primal(problem, iterate, fit)
+    if iterate.norm > 0:  # otherwise λ is a witness that no positive b fits
+        yield _recover_primal(problem, iterate, fit)
 
 
 def rough_dual(
@@ -99,7 +107,7 @@ def _descend(
     problem: Problem, start: Array | None, monitor: Monitor, accuracy: float, steps: int
 ) -> tuple[_Iterate, Array]:
     """The last iterate, and A u there."""
-    design, dual_q = problem.design, problem.norm.dual_q
+    design = problem.design
     free = np.column_stack([problem.free.matrix, problem.rhs])
     exact = design.operator.has_cheap_gram or design.shape[1] <= _CHEAP_HESSIAN * design.shape[0]
     dual = problem.starting_dual(_euclidean_guess(problem, exact) if start is None else start)
@@ -108,10 +116,10 @@ def _descend(
     kind = DirectMetric if problem.loss.hinge else InverseMetric
     errors = [0.3]  # a guess, until the first step measures it
     hessian, age = None, 0
-    while len(errors) <= steps and not monitor.exhausted:
+    while len(errors) <= steps and iterate.norm > 0 and not monitor.exhausted:
         if len(errors) % _PATIENCE == 0 and errors[-1] > errors[1 - _PATIENCE] / 10:
             exact, hessian = True, None
-        curvatures, age = iterate.curvatures(dual_q, errors[-1]), age + 1
+        curvatures, age = iterate.curvatures(problem.norm, errors[-1]), age + 1
         if hessian is None or hessian.is_stale(curvatures * design.column_squares, age):
             hessian = (Hessian.exact if exact else Hessian.sketch)(design, curvatures)
             metric, age = kind(hessian, free), 0
@@ -191,10 +199,10 @@ def _recover_primal(problem: Problem, iterate: _Iterate, fit: Array) -> Point:
     """b = u / h, moved onto the constraints through the entries that cost least to move."""
     design, (n, p) = problem.design, problem.shape
     coef = iterate.direction / iterate.norm
-    if problem.norm.q >= _EVEN_COSTS and not problem.loss.hinge:
+    if problem.norm.q >= _EVEN_COSTS and not (problem.loss.hinge or problem.norm.positive):
         correction = problem.space.solve(_shortfall(problem, iterate, fit))
         return Point(coef if correction is None else coef + correction, iterate.dual, METHOD)
-    curvatures = iterate.curvatures(problem.norm.dual_q)
+    curvatures = iterate.curvatures(problem.norm)
     columns = largest(
         curvatures * design.column_squares, p if design.operator.has_cheap_gram else 2 * n
     )

@@ -1,9 +1,10 @@
 """Methods that hand an equivalent, easier problem to the others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .._problem import Point, Problem
-from .._problem._reductions import rotate, whiten
+from .._problem._reductions import onto_range, rotate, whiten
 from ._search import Search
 
 
@@ -17,3 +18,16 @@ def rotated(problem: Problem, search: Search) -> Iterator[Point]:
     """At most p + 1 rows, graded by size."""
     part, invert = rotate(problem)
     return map(invert, search.points(part))
+
+
+def on_range(problem: Problem, search: Search) -> Iterator[Point]:
+    """As many rows as the rank, and what is left of the radius."""
+    part, invert = onto_range(problem)
+    return map(
+        invert, search.points(part, search.start and search.start._replace(dual=0 * part.rhs))
+    )
+
+
+def without_signs(problem: Problem, search: Search) -> Iterator[Point]:
+    """A square system has one solution, which is positive if any is."""
+    yield search.solve(replace(problem, norm=replace(problem.norm, positive=False)))

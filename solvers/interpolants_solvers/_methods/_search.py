@@ -56,7 +56,7 @@ class Search(Protocol):
     def last(self) -> Point | None:
         """What the method before proposed."""
 
-    def points(self, problem: Problem) -> Iterator[Point]:
+    def points(self, problem: Problem, start: Point | None = None) -> Iterator[Point]:
         """Candidates for a subproblem, as they are asked for."""
 
     def solve(self, problem: Problem, start: Point | None = None) -> Point:

@@ -1,88 +1,106 @@
-"""The square-root LASSO by active sets: given the support and its signs, it has a closed form.
+"""q = 1 with a loss in ‖r‖₂, by active sets: given the support and its signs, it has a closed form.
 
 Let the signed columns of the support be B = basis × triangle, and x > 0 their coefficients. At
-the optimum every column of the support has the same correlation with the residual, `level`:
+the optimum every column of the support has the same correlation with the residual, `level`.
+With `lean` = triangle⁻ᵀ 1, `fit` = basis'rhs and `rest` = rhs - basis fit, that gives
 
-    B'residual = level 1,    level = width ‖residual‖₂.
+    x = triangle⁻¹ (fit - level lean),    residual = rest + level basis lean.
 
-With `lean` = triangle⁻ᵀ 1 and `fit` = basis'rhs, that gives
-
-    x = triangle⁻¹ (fit - level lean),    level = width ‖rhs - basis fit‖₂ / √(1 - width² ‖lean‖²).
-
-x moves towards that until an entry reaches zero and leaves. Then the columns whose correlation
-passes the level join.
+The loss fixes the level: by  level = width ‖residual‖₂  for the square-root LASSO, and by
+‖residual‖₂ = radius  for a radius. x moves towards that answer until an entry reaches zero and
+leaves. Then the columns whose correlation passes the level join.
 """
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._base._norms import largest
 from .._base._types import Array
-from .._problem import Penalised, Point, Problem
+from .._linalg._growing_qr import GrowingQR
+from .._problem import Ball, Penalised, Point, Problem
 from ._search import Monitor, Search
 
 METHOD = "native:signed-supports"
 
-# Beyond so many changes of support, the interior-point method is the faster.
+# Beyond so many changes of support, and one more a row, the interior-point method is the faster.
 _MAX_STEPS = 50
-# A pivot below this share of the largest marks a dependent column.
-_DEPENDENT = 1e-12
+# It also is once the support passes this share of the rows.
+_LONGEST_SUPPORT = 0.75
 # A residual below this share of the target has no direction left to serve as the dual.
 _INTERPOLATES = 1e-9
+# Until the support can reach the radius, the level falls to this share of the top correlation.
+_FALL = 0.4
 
 
 def signed_supports(problem: Problem, search: Search) -> Iterator[Point]:
-    if point := descend(problem, np.zeros(problem.shape[1]), search.monitor):
+    start = search.start
+    coef = start.coef if start is not None and start.coef.size else np.zeros(problem.shape[1])
+    if point := descend(problem, coef, search.monitor):
         yield point
 
 
 def descend(problem: Problem, coef: Array, monitor: Monitor) -> Point | None:
     """Descend from `coef`. None if the support grows long, or the residual vanishes."""
-    assert isinstance(problem.loss, Penalised)
-    (n, p), width, rhs = problem.shape, problem.loss.width, problem.free.remove(problem.rhs)
-    support = np.flatnonzero(coef)
-    signs, x = np.sign(coef[support]), np.abs(coef[support])
-    longest_support = min(max(n // 2, support.size + 2), n - 1 - problem.free.count)
-    for _ in range(_MAX_STEPS):
-        residual = rhs
-        if support.size > longest_support:
-            break
-        if support.size:
-            block = problem.design.columns(support, signs)
-            basis, triangle = np.linalg.qr(problem.free.remove(block))
-            if not np.abs(triangle.diagonal()).min() > _DEPENDENT * np.abs(triangle).max():
+    (n, p), design, free = problem.shape, problem.design, problem.free
+    rhs, factor, coef = free.remove(problem.rhs), GrowingQR(n), problem.norm.nearest_allowed(coef)
+    support, signs, x = np.arange(0), np.empty(0), np.empty(0)
+    joining = largest(np.abs(coef), min(int(np.count_nonzero(coef)), n)) if coef.any() else support
+    joining_signs, provisional = np.sign(coef[joining]), math.inf
+    longest = min(max(int(_LONGEST_SUPPORT * n), joining.size + 2), n - free.count)
+    for _ in range(_MAX_STEPS + n):
+        if joining.size:
+            taken = factor.add(free.remove(design.columns(joining, joining_signs)))
+            if not taken.size or support.size + taken.size > longest:
                 break
-            lean = solve_triangular(triangle, np.ones(x.size), trans="T", check_finite=False)
-            fit, discriminant = rhs @ basis, 1 - width**2 * (lean @ lean)
-            residual = rhs - basis @ fit
-            if discriminant > 0:
-                level = width * np.linalg.norm(residual) / math.sqrt(discriminant)
-                step, length = solve_triangular(triangle, fit - level * lean) - x, 1.0
-                residual = residual + level * (basis @ lean)
-            else:  # with these signs the objective falls without end, so one of them must change
-                step, length = -solve_triangular(triangle, lean), math.inf
-            limits = np.where(step < 0, x / -step, np.inf)
-            x = x + min(limits.min(), length) * step
-            if limits.min() < length:
-                kept = limits > limits.min()
-                support, signs, x = support[kept], signs[kept], x[kept]
-                continue
-        size = np.linalg.norm(residual)
-        if not size > _INTERPOLATES * np.linalg.norm(rhs):
+            support, signs = (
+                np.append(support, joining[taken]),
+                np.append(signs, joining_signs[taken]),
+            )
+            x, joining = np.append(x, np.abs(coef[joining[taken]])), joining[:0]
+            coef = np.zeros(p)  # from here on, columns join at zero
+        lean, fit = factor.solve(np.ones(x.size), transposed=True), rhs @ factor.basis
+        residual = rhs - factor.basis @ fit
+        level = _level(problem, float(residual @ residual), float(lean @ lean))
+        reached = not math.isnan(level)
+        if not reached:
+            level = provisional if provisional < math.inf else 0.0
+        if level < math.inf:
+            step, length = factor.solve(fit - level * lean) - x, 1.0
+            residual = residual + level * (factor.basis @ lean)
+        else:  # with these signs the objective falls without end, so one of them must change
+            step, length = -factor.solve(lean), math.inf
+        limits = np.where(step < 0, x / -step, np.inf)
+        limit = limits.min(initial=math.inf)
+        x = x + min(limit, length) * step
+        if limit < length:
+            factor.remove(np.flatnonzero(limits == limit))
+            support, signs, x = (each[limits > limit] for each in (support, signs, x))
+            continue
+        if not np.linalg.norm(residual) > _INTERPOLATES * np.linalg.norm(rhs):
             break
-        z = problem.design.rmatvec(residual)
-        excess = np.abs(z) / (width * size) - 1
-        excess[support] = 0.0
-        monitor.record(METHOD, max(excess.max(), 0.0))
-        broken = int(np.count_nonzero(excess > 1e-3 * monitor.tol))
+        z = design.rmatvec(residual)
+        outside = problem.norm.attraction(z)
+        outside[support] = 0.0
+        if not reached:
+            level = provisional = _FALL * min(provisional, outside.max())
+        monitor.record(METHOD, max(outside.max() / level - 1, 0.0))
+        broken = int(np.count_nonzero(outside > level * (1 + 1e-3 * monitor.tol)))
         if not broken or monitor.exhausted:
-            coef = np.zeros(p)
-            coef[support] = signs * x
-            return Point(coef, residual, METHOD)
-        added = largest(excess, min(broken, 4 + support.size // 2))
-        support, signs = np.append(support, added), np.append(signs, np.sign(z[added]))
-        x = np.append(x, np.zeros(added.size))
+            return Point(signs * x, residual, METHOD).on_columns(support, p)
+        room = max(longest - support.size, 1)
+        joining = largest(outside, min(broken, 4 + support.size // 2, room))
+        joining_signs = np.sign(z[joining])
     return None
+
+
+def _level(problem: Problem, rest_squared: float, lean_squared: float) -> float:
+    """inf if the objective falls without end; NaN if this support cannot reach the radius."""
+    loss = problem.loss
+    if isinstance(loss, Ball):
+        room = loss.radius**2 - rest_squared
+        return math.sqrt(room / lean_squared) if room > 0 and lean_squared else math.nan
+    assert isinstance(loss, Penalised)
+    room = 1 - loss.width**2 * lean_squared
+    return loss.width * math.sqrt(rest_squared / room) if room > 0 else math.inf

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from .._problem import Penalised, Problem
+from .._problem import Ball, Exact, Penalised, Problem
 from ._active_set import active_set
+from ._by_width import by_width
 from ._finite_newton import finite_newton
-from ._gram import gram, ridge
+from ._gram import gram, gram_spectrum, ridge
 from ._interior_point import interior_point
 from ._quasi_newton import NEARLY_ONE, quasi_newton
-from ._reduced import rotated, whitened
+from ._reduced import on_range, rotated, whitened, without_signs
 from ._row_generation import row_generation
 from ._search import Method
 from ._signed_supports import signed_supports
@@ -69,32 +70,51 @@ def _whitenable(problem: Problem) -> bool:
     return problem.is_interpolation and problem.space.can_whiten
 
 
+def _quadratic(problem: Problem) -> bool:
+    return problem.norm.q == 2 and not problem.norm.positive
+
+
 def needs_gram(problem: Problem) -> bool:
-    return problem.norm.q == 2 and (_wide(problem) or _penalised(problem))
+    return _quadratic(problem) and (_wide(problem) or _penalised(problem))
+
+
+def _smooth(problem: Problem) -> bool:
+    in_range = SMOOTH[0] <= problem.norm.q <= SMOOTH[1] and not _quadratic(problem)
+    return in_range and _wide(problem) and isinstance(problem.loss, Exact)
+
+
+def _radius(problem: Problem) -> bool:
+    return isinstance(problem.loss, Ball)
+
+
+def _square(problem: Problem) -> bool:
+    return problem.shape[0] == problem.shape[1] + problem.free.count
+
+
+def _excess_rows(problem: Problem) -> int:
+    return problem.shape[0] - problem.shape[1]
 
 
 METHODS = [
-    Method(
-        signed_supports,
-        lambda P: P.norm.q == 1 and _rotatable(P) and P.shape[0] <= TALL[0] * P.shape[1],
-    ),
+    Method(signed_supports, lambda P: P.norm.q == 1 and _rotatable(P) and not _tall(P)),
+    Method(without_signs, lambda P: P.norm.positive and P.is_interpolation and _square(P)),
     Method(finite_newton, _tall_hinge),
     Method(row_generation, _few_rows_bind, final=True),
     Method(whitened, lambda P: _whitenable(P) and not P.space.is_well_conditioned, final=True),
-    Method(rotated, lambda P: _rotatable(P) and P.shape[0] > P.shape[1] + 2, final=True),
-    Method(ridge, lambda P: P.norm.q == 2 and _rotatable(P) and P.shape[0] > P.shape[1]),
-    Method(gram, needs_gram),
+    Method(on_range, lambda P: _radius(P) and P.space.rank < P.shape[0], final=True),
+    Method(rotated, lambda P: _rotatable(P) and _excess_rows(P) > 2 + P.free.count, final=True),
     Method(
-        quasi_newton,
-        lambda P: (
-            SMOOTH[0] <= P.norm.q <= SMOOTH[1] and P.norm.q != 2 and _wide(P) and not _penalised(P)
-        ),
+        ridge, lambda P: _quadratic(P) and _penalised(P) and _rotatable(P) and _excess_rows(P) > 0
     ),
+    Method(gram, lambda P: needs_gram(P) and not _radius(P)),
+    Method(gram_spectrum, lambda P: needs_gram(P) and _radius(P)),
+    Method(quasi_newton, _smooth),
     Method(large_columns, lambda P: P.norm.q < NEARLY_ONE and _very_wide(P)),
     Method(small_columns, lambda P: P.norm.q == math.inf and _very_wide(P) and not _penalised(P)),
     Method(interior_point, lambda P: True),
     Method(finite_newton, _soft_margin),
-    Method(active_set, lambda P: P.is_hard_margin),
+    Method(active_set, lambda P: P.is_hard_margin and not P.norm.positive),
     Method(whitened, _whitenable),
     Method(rotated, _rotatable),
+    Method(by_width, lambda P: _radius(P) and P.norm.q > 1),
 ]

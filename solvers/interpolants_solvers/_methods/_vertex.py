@@ -8,7 +8,7 @@ import scipy.linalg
 from .._base._norms import largest, lq_norm
 from .._base._types import EPS, Array, Indices
 from .._linalg._normal_equations import NormalEquations
-from .._problem import Point, Problem
+from .._problem import Ball, Point, Problem
 
 # A pivot this small, relative to its column, marks a dependent column.
 _DEPENDENT = 1e-11
@@ -34,13 +34,12 @@ def vertex(problem: Problem, point: Point) -> Point:
     share = np.abs(coef) * np.maximum(
         1 / total, np.sqrt(design.column_squares / (problem.rhs @ problem.rhs))
     )
-    slack = np.maximum(1 - np.abs(z) / level, EPS)
+    slack = np.maximum(1 - problem.norm.attraction(z) / level, EPS)
     active = np.flatnonzero(share * n > slack)
-    if (
-        problem.loss.entries(shortfall).sum() / total
-        > 1 - problem.loss.dual_entries(dual).sum() / level
-    ):
-        # A penalised residual that is not zero needs no refitting; only ties remain.
+    residual_share = problem.loss.entries(shortfall).sum() / total
+    residual_slack = 1 - problem.loss.dual_entries(dual).sum() / level
+    if isinstance(problem.loss, Ball) or residual_share > residual_slack:
+        # A residual that is not zero needs no refitting; only ties remain.
         rhs = design.columns(active) @ coef[active]
         problem, shortfall = replace(problem, rhs=rhs).without_hinge(), np.zeros(n)
 

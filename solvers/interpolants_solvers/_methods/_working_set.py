@@ -42,16 +42,18 @@ def _on_large_columns(problem: Problem, start: Array | None, monitor: Monitor) -
     accuracy = monitor.aim
     design, (n, p) = problem.design, problem.shape
     dual, z = _telling_dual(problem, start, monitor)
-    columns = largest(np.abs(z), 3 * n)
+    columns = largest(problem.norm.attraction(z), 3 * n)
     sizes = np.sqrt(design.column_squares)
     sizes = np.maximum(sizes, 2 * np.median(sizes[columns]))  # below this, differences are noise
     solver = InteriorPoint(problem.with_matrix(design.columns(columns)), dual, monitor)
     for gap, size in _EXCHANGES:
         solver.run(gap)
         z = design.rmatvec(solver.point.dual)
-        scores = np.abs(z) / problem.dual_norm(z[columns], solver.point.dual)
+        scores = problem.norm.attraction(z) / problem.dual_norm(z[columns], solver.point.dual)
         # The distance from λ to a column's constraint: a large column comes into play sooner.
-        nearness = (np.abs(z) / np.abs(z[columns]).max() - 1) / sizes
+        nearness = (
+            problem.norm.attraction(z) / problem.norm.attraction(z[columns]).max() - 1
+        ) / sizes
         count = int(1.2 * _missing(scores, problem.norm.dual_q, accuracy)) + 1
         needed = largest(scores, min(count, columns.size + n))  # most go once the worst are in
         chosen = np.union1d(largest(nearness, int(size * n) + 16), needed)
@@ -70,7 +72,7 @@ def _on_large_columns(problem: Problem, start: Array | None, monitor: Monitor) -
         solver.run(accuracy)
         point = solver.point
         z = design.rmatvec(point.dual)
-        scores = np.abs(z) / problem.dual_norm(z[columns], point.dual)
+        scores = problem.norm.attraction(z) / problem.dual_norm(z[columns], point.dual)
         scores[columns] = 0.0
         missing = _missing(scores, problem.norm.dual_q, accuracy)
         if not missing or monitor.exhausted:
@@ -87,7 +89,7 @@ def _telling_dual(problem: Problem, start: Array | None, monitor: Monitor) -> tu
         dual = problem.starting_dual(start)
         z = problem.design.rmatvec(dual)
         # Near q = 1 those entries are level. A start from a distant q would mislead.
-        top = np.abs(z[largest(np.abs(z), n)])
+        top = np.sort(problem.norm.attraction(z))[-n:]
         if top.min() >= _LEVEL * top.max() or not can_descend:
             return dual, z
     dual, z = dual_near_one(problem, start, monitor)
@@ -117,7 +119,9 @@ def _on_small_columns(problem: Problem, start: Array | None, monitor: Monitor) -
     columns = largest(-np.abs(z) / sizes, int(1.5 * math.sqrt(n * p)))
     while True:
         signs[columns] = 0.0
-        matrix = np.column_stack([design.columns(columns), design.matvec(signs)])
+        matrix = np.column_stack(
+            [design.columns(columns), design.matvec(bounds := problem.norm.nearest_allowed(signs))]
+        )
         solver = InteriorPoint(problem.with_matrix(matrix), dual, monitor)
         for gap in (0.01, accuracy):
             solver.run(gap)
@@ -128,7 +132,7 @@ def _on_small_columns(problem: Problem, start: Array | None, monitor: Monitor) -
             if missing:
                 break
         if not missing or monitor.exhausted:
-            coef = signs * solver.point.coef[-1]
+            coef = bounds * solver.point.coef[-1]
             coef[columns] = solver.point.coef[:-1]
             return Point(coef, dual, METHOD)
         columns = np.union1d(columns, largest(-agreement / sizes, max(4 * missing, n)))

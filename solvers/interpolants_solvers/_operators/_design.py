@@ -43,7 +43,7 @@ class Block(NamedTuple):
 class Design:
     """A = the `scaling` of X, never formed whole.
 
-    Row scales are signed powers of two, so they add no rounding. `row_bound` is the Euclidean
+    But for sample weights, row scales are signed powers of two. `row_bound` is the Euclidean
     norm of each row of A before the shift. `epsilon` is the precision of the columns of X.
     """
 
@@ -64,7 +64,8 @@ class Design:
     @property
     def is_exact(self) -> bool:
         """Whether a block reproduces A without rounding."""
-        return self.scaling.shift is self.scaling.columns is None
+        rows, shift, weights = self.scaling
+        return shift is weights is None and bool((np.abs(np.frexp(rows)[0]) == 0.5).all())
 
     @property
     def weighted_shift(self) -> Array:

@@ -3,6 +3,7 @@
 A loss may add entries to b inside the norm. It then adds as many to A'λ inside the dual norm.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -10,9 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._base._norms import lq_norm
-from .._base._types import Array
+from .._base._types import EPS, Array
 
 _NONE = np.empty(0)
+# A norm within this factor of the radius may be the same number, computed another way.
+_SAME_NORM = 1 + 16 * EPS
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,17 @@ class Loss(ABC):
         """What joins A'λ inside the dual norm."""
         return _NONE
 
+    def net_target(self, rhs: Array, dual: Array) -> Array:
+        """The target less the residual that is allowed against λ. The dual objective is <it, λ>."""
+        return rhs
+
+    def stretch(self, rhs: Array, shortfall: Array) -> float:
+        """The least t >= 1 for which t times the fit satisfies the constraint; inf if none does."""
+        if not self.counted(shortfall).any():
+            return 1.0
+        reached = float((1 - shortfall / rhs).min()) if self.hinge and (rhs > 0).all() else 0.0
+        return 1 / reached if reached > 0 else math.inf
+
     def scaled(self, rows: float, target: float) -> Self:
         """The same loss once all rows are multiplied by `rows`, and the target also by `target`."""
         return self
@@ -59,8 +73,8 @@ class Loss(ABC):
         """For cvxpy: the residual that it allows, its `entries`, and their constraints."""
 
     @abstractmethod
-    def conic_dual(self, cp: Any, dual: Any) -> tuple[list[Any], list[Any]]:
-        """For cvxpy: its `dual_entries`, and their constraints."""
+    def conic_dual(self, cp: Any, dual: Any) -> tuple[Any, list[Any], list[Any]]:
+        """For cvxpy: what it takes off <rhs, λ>, its `dual_entries`, and their constraints."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +84,43 @@ class Exact(Loss):
     def conic(self, cp: Any, n: int) -> tuple[Any, list[Any], list[Any]]:
         return np.zeros(n), [], []
 
-    def conic_dual(self, cp: Any, dual: Any) -> tuple[list[Any], list[Any]]:
-        return [], []
+    def conic_dual(self, cp: Any, dual: Any) -> tuple[Any, list[Any], list[Any]]:
+        return 0.0, [], []
+
+
+@dataclass(frozen=True)
+class Ball(Loss):
+    """‖r‖₂ <= radius."""
+
+    radius: float = 1.0
+
+    is_euclidean = True
+
+    def violation(self, shortfall: Array) -> Array:
+        length = lq_norm(shortfall, 2)
+        return shortfall * (1 - self.radius / length if length > _SAME_NORM * self.radius else 0.0)
+
+    def net_target(self, rhs: Array, dual: Array) -> Array:
+        return rhs - dual / (lq_norm(dual, 2) or 1.0) * self.radius
+
+    def stretch(self, rhs: Array, shortfall: Array) -> float:
+        # The smaller root of ‖shortfall - s fit‖₂ = radius, in s = t - 1.
+        fit, length = rhs - shortfall, lq_norm(shortfall, 2)
+        excess, along = (length - self.radius) * (length + self.radius), float(shortfall @ fit)
+        if excess <= 0:
+            return 1.0
+        discriminant = along * along - excess * float(fit @ fit)
+        return 1 + excess / (along + discriminant**0.5) if along > 0 <= discriminant else math.inf
+
+    def scaled(self, rows: float, target: float) -> Self:
+        return replace(self, radius=self.radius * rows * target)
+
+    def conic(self, cp: Any, n: int) -> tuple[Any, list[Any], list[Any]]:
+        residual = cp.Variable(n)
+        return residual, [], [cp.norm2(residual) <= self.radius]
+
+    def conic_dual(self, cp: Any, dual: Any) -> tuple[Any, list[Any], list[Any]]:
+        return self.radius * cp.norm2(dual), [], []
 
 
 @dataclass(frozen=True)
@@ -89,6 +138,14 @@ class Penalised(Loss):
 
     is_constraint = False
     is_euclidean = True
+
+    @classmethod
+    def sqrt_lasso(cls, alpha: float) -> Self:
+        return cls(False, alpha, "sqrt_lasso", alpha, factor=alpha)
+
+    @classmethod
+    def squared_hinge(cls, C: float) -> Self:
+        return cls(True, math.sqrt(0.5 / C), "squared_hinge", C, factor=0.5, power=2)
 
     def entries(self, shortfall: Array) -> Array:
         return np.array([lq_norm(self.counted(shortfall), 2) / self.width])
@@ -109,6 +166,6 @@ class Penalised(Loss):
         residual, size = cp.Variable(n), cp.Variable(1)
         return residual, [size], [cp.norm2(residual) <= self.width * size]
 
-    def conic_dual(self, cp: Any, dual: Any) -> tuple[list[Any], list[Any]]:
+    def conic_dual(self, cp: Any, dual: Any) -> tuple[Any, list[Any], list[Any]]:
         size = cp.Variable(1)
-        return [size], [self.width * cp.norm2(dual) <= size]
+        return 0.0, [size], [self.width * cp.norm2(dual) <= size]

@@ -16,9 +16,10 @@ _MAX_DENOMINATOR = 1024
 
 @dataclass(frozen=True)
 class Norm:
-    """‖b‖_q, whose dual is ‖z‖_q'."""
+    """‖b‖_q, whose dual is ‖z‖_q'. If b must be `positive`, the dual is ‖z₊‖_q'."""
 
     q: float
+    positive: bool = False
 
     @property
     def dual_q(self) -> float:
@@ -31,23 +32,29 @@ class Norm:
     def value(self, coef: Array) -> float:
         return lq_norm(coef, self.q)
 
+    def nearest_allowed(self, coef: Array) -> Array:
+        return np.maximum(coef, 0.0) if self.positive else coef
+
     def attraction(self, z: Array) -> Array:
         """How strongly each correlation z_j draws its coefficient from zero."""
-        return np.abs(z)
+        return np.abs(self.nearest_allowed(z))
 
     def dual(self, z: Array) -> float:
-        return lq_norm(z, self.dual_q)
+        return lq_norm(self.nearest_allowed(z), self.dual_q)
 
     def dual_and_gradient(self, z: Array) -> tuple[float, Array]:
         """The dual norm, and the b of norm 1 at which <b, z> attains it."""
-        return norm_and_gradient(z, self.dual_q)
+        return norm_and_gradient(self.nearest_allowed(z), self.dual_q)
 
     def conic(self, cp: Any, coef: Any, power_cones: bool) -> tuple[Any, list[Any]]:
         """For cvxpy: an upper bound on the norm, and the constraints that make it one."""
-        return _conic(cp, coef, self.q, power_cones)
+        norm, constraints = _conic(cp, coef, self.q, power_cones)
+        return norm, constraints + [coef >= 0] * self.positive
 
     def conic_dual(self, cp: Any, z: Any, power_cones: bool) -> tuple[Any, list[Any]]:
-        return _conic(cp, z, self.dual_q, power_cones)
+        above = cp.Variable(z.size) if self.positive else z
+        norm, constraints = _conic(cp, above, self.dual_q, power_cones)
+        return norm, constraints + [above >= z] * self.positive
 
 
 def _conic(cp: Any, entries: Any, q: float, power_cones: bool) -> tuple[Any, list[Any]]:

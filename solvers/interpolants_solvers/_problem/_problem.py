@@ -1,10 +1,12 @@
 """The problem, and a point in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from .._base._norms import largest
 from .._base._types import EPS, Array, Indices
 from .._linalg._rowspace import RowSpace
 from .._operators._design import Design
@@ -40,7 +42,7 @@ class NoSolution(Exception):
     """Carries a witness of infeasibility up to the caller's coordinates."""
 
     def __init__(self, witness: Array) -> None:
-        self.witness = witness
+        self.witness = witness  # for a radius, the least residual itself
 
 
 class Target(NamedTuple):
@@ -60,7 +62,7 @@ class Target(NamedTuple):
 class Problem:
     """min norm(b, the loss's entries)  over b and c,  where the loss judges r = rhs - A b - F c.
 
-    Its dual is  max <rhs, λ>  subject to  F'λ = 0  and  dual norm(A'λ, the loss's entries) <= 1.
+    Its dual is  max pairing(λ)  subject to  F'λ = 0  and  dual_norm(λ) <= 1.
     """
 
     space: RowSpace
@@ -120,6 +122,30 @@ class Problem:
         entries = self.loss.dual_entries(dual)
         return self.norm.dual(np.append(correlations, entries) if entries.size else correlations)
 
+    def pairing(self, dual: Array) -> float:
+        return float(self.loss.net_target(self.rhs, dual) @ dual)
+
+    def corrector(
+        self, coef: Array, rows: Indices | None = None
+    ) -> Callable[[Array], Array | None]:
+        """r ↦ a small d with A d + F c = r on `rows`, which moves only what `coef` can spare."""
+        design, free = self.design, self.free
+        if rows is not None:
+            design, free = design.take_rows(rows), free.take_rows(rows)
+        if not self.norm.positive:
+            return (self.space if rows is None else RowSpace(design, free.matrix)).solve
+        columns = largest(coef, min(max(int(np.count_nonzero(coef)), 1), 2 * self.shape[0]))
+        space = RowSpace(Design.of(design.columns(columns, coef[columns])), free.matrix)
+
+        def solve(r: Array) -> Array | None:
+            if (shares := space.solve(r)) is None:
+                return None
+            step = np.zeros_like(coef)
+            step[columns] = coef[columns] * np.maximum(shares, -1.0)
+            return step
+
+        return solve
+
     def shortfall(self, coef: Array, exact_rows: Indices | None = None) -> Array:
         """rhs - A b - F c, at the best c; or at the c that best fits `exact_rows` exactly."""
         rest = self.rhs - self.design.matvec(coef) if coef.any() else self.rhs
@@ -127,9 +153,9 @@ class Problem:
         return rest - self.free.matrix @ self.free.fit(rest, hinge, exact_rows)
 
     def starting_dual(self, guess: Array | None) -> Array:
-        """A feasible λ with <rhs, λ> = 1: along `guess` if it serves, else along the residual."""
+        """A feasible λ with a pairing of 1: along `guess` if it serves, else along the residual."""
         hinge = self.loss.hinge
         dual = np.zeros_like(self.rhs) if guess is None else self.free.balance(guess, hinge)
-        if not self.rhs @ dual > _USEFUL_START * (np.abs(self.rhs) @ np.abs(dual)):
+        if not self.pairing(dual) > _USEFUL_START * (np.abs(self.rhs) @ np.abs(dual)):
             dual = self.free.balance(self.shortfall(np.zeros(0)), hinge)
-        return np.asarray(dual / (self.rhs @ dual))
+        return np.asarray(dual / self.pairing(dual))

@@ -1,5 +1,6 @@
 """Equivalent problems that are smaller or better conditioned, each with its way back."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,9 @@ import scipy.linalg
 
 from .._base._memory import require_memory
 from .._base._norms import lq_norm, power_of_two
+from .._base._types import EPS
 from ._free import FreeColumns
+from ._loss import Ball, Exact
 from ._problem import Point, Problem, Target
 
 
@@ -27,6 +30,27 @@ def whiten(problem: Problem) -> Reduction:
     return Reduction(
         Problem(whitening.space, free, rhs, Target.exactly(rhs), problem.norm, problem.loss),
         lambda point: Point(point.coef * unit, whitening.apply_transpose(point.dual), point.method),
+    )
+
+
+def onto_range(problem: Problem) -> Reduction:
+    """For a radius on dependent rows: what no fit can reach uses up a part of the radius."""
+    assert isinstance(problem.loss, Ball)
+    basis, (_, p) = problem.space.range.orthonormal, problem.shape
+    require_memory(basis.shape[1], p, 4, "X on its range", "Use fewer rows or columns.")
+    rhs, outside = problem.rhs @ basis, problem.space.range.outside(problem.rhs)
+    least, whole = lq_norm(outside, 2), problem.loss.radius
+    radius = math.sqrt(max((whole - least) * (whole + least), 0.0))
+    loss = Ball(radius=radius) if radius else Exact()
+
+    def invert(point: Point) -> Point:
+        # λ is parallel to the whole residual. With no radius to spare it would be infinite.
+        share = lq_norm(point.dual, 2) / max(radius, math.sqrt(EPS) * whole)
+        return point._replace(dual=basis @ point.dual + share * outside)
+
+    matrix, free = problem.design.rmatvec(basis).T, basis.T @ problem.free.matrix
+    return Reduction(
+        Problem.of(np.ascontiguousarray(matrix), free, rhs, problem.norm, loss), invert
     )
 
 

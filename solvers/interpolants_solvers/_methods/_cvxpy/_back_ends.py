@@ -62,7 +62,7 @@ def require_usable(solver: str, problem: Problem) -> None:
     if solver == "highs" and not _is_linear(problem):
         raise ValueError(
             "solver='highs' takes linear programmes only: min_norm and max_margin at "
-            "q = 1 or inf. Use solver='clarabel' or 'auto'."
+            "q = 1 or inf, with no radius. Use solver='clarabel' or 'auto'."
         )
     if not can_take(problem):
         n, p = problem.shape
@@ -131,4 +131,4 @@ def _has_ecos() -> bool:
 def _own_gap(problem: Problem, point: Point) -> float:
     value = problem.primal_norm(point.coef, problem.shortfall(point.coef))
     norm = problem.dual_norm(problem.design.rmatvec(point.dual), point.dual)
-    return abs(1 - float(problem.rhs @ point.dual) / (norm * value)) if norm * value > 0 else 1.0
+    return abs(1 - problem.pairing(point.dual) / (norm * value)) if norm * value > 0 else 1.0

@@ -67,12 +67,12 @@ def _dual(problem: Problem, power_cones: bool, units: Array) -> _Programme:
     scaled = cp.multiply(units / units.max(), correlations)
     # Its multiplier is b. Against an expression, Python may swap the sides and so the sign.
     link = problem.design.columns(slice(None), units).T @ dual - scaled == 0
-    entries, constraints = problem.loss.conic_dual(cp, dual)
+    cost, entries, constraints = problem.loss.conic_dual(cp, dual)
     if problem.free.count:
         constraints.append(problem.free.matrix.T @ dual == 0)
     norm, bounds = problem.norm.conic_dual(cp, cp.hstack([correlations, *entries]), power_cones)
     programme = cp.Problem(
-        cp.Maximize(problem.rhs @ dual), [link, *constraints, *bounds, norm <= 1]
+        cp.Maximize(problem.rhs @ dual - cost), [link, *constraints, *bounds, norm <= 1]
     )
     return programme, lambda: (link.dual_value, dual.value)
 

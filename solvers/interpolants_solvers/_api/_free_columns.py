@@ -1,0 +1,58 @@
+"""The intercept and the columns of weight zero, as independent free columns; and the way back."""
+
+import math
+
+import numpy as np
+
+from .._base._rounding import ROUNDINGS
+from .._base._types import EPS, Array, Indices
+from .._operators._blocks import dense, holds_whole_numbers, row_norms
+from .._operators._operator import Operator
+from .._problem import FreeColumns
+
+
+class Unpenalised:
+    """`columns` span the constant, if there is an intercept, and X[:, indices], on scaled rows.
+
+    Collinear columns, to their own rounding, share their coefficient.
+    """
+
+    def __init__(
+        self,
+        operator: Operator,
+        indices: Indices,
+        rows: Array,
+        intercept: bool,
+        epsilon: Array | float,
+    ) -> None:
+        self.indices, self._intercept, self._unit = indices, intercept, float(np.abs(rows).max())
+        constant = (rows / self._unit)[:, None][:, : int(intercept)]
+        # With these weights a centred column is orthogonal to the constant's.
+        self.mean_weights = constant.sum(axis=1) ** 2 / (np.sum(constant**2) or 1.0)
+        self.columns = FreeColumns.exactly(constant)
+        self._means, self._mixing = np.empty(0), np.empty((0, 0))
+        if not indices.size:
+            return
+        given, epsilon = (
+            dense(operator.columns(indices)),
+            np.broadcast_to(epsilon, operator.shape[1])[indices],
+        )
+        self._means = self.mean_weights @ given
+        centred = (given - self._means) * rows[:, None]
+        epsilon = np.where(holds_whole_numbers(given, epsilon), 0.0, epsilon)
+        rounding = EPS * row_norms(centred.T) + epsilon * row_norms(given.T * rows)
+        units = 1 / np.where(rounding > 0, rounding, 1.0)
+        _, values, directions = np.linalg.svd(
+            self.columns.remove(centred * units), full_matrices=False
+        )
+        real = values > ROUNDINGS * (1 + math.sqrt(indices.size / len(given)) + EPS * values[0])
+        self._mixing = units[:, None] * directions[real].T / values[real]
+        self.columns = FreeColumns(
+            np.hstack([constant, centred @ self._mixing]),
+            np.hstack([np.abs(constant), np.abs(centred) @ np.abs(self._mixing)]),
+        )
+
+    def restore(self, offsets: Array) -> tuple[float, Array]:
+        """The intercept, and the coefficients of X[:, indices]."""
+        coef = self._mixing @ offsets[self._intercept :]
+        return float(offsets[: self._intercept].sum() / self._unit - self._means @ coef), coef
