@@ -9,10 +9,19 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from interpolants_solvers import ConvergenceWarning
-from interpolants_solvers.internal import Array, Indices, Matrix, MatrixLike, Precision, check
+from interpolants_solvers.internal import (
+    Array,
+    Indices,
+    MatrixLike,
+    Operator,
+    Precision,
+    as_operator,
+    check,
+    is_read_in_place,
+)
 
 OnInfeasible = Literal["warn", "raise"]
 
@@ -35,15 +44,21 @@ class Sample(NamedTuple):
     `targets` has a row for each output or, in -1 and +1, for each binary problem.
     """
 
-    whole: Matrix
+    whole: Any
     rows: Indices
     targets: Array
     weights: Array | None
     precision: Precision
 
     @property
-    def X(self) -> Matrix:
-        return self.whole if self.rows.size == self.whole.shape[0] else self.whole[self.rows]
+    def X(self) -> Any:
+        if self.rows.size == self.whole.shape[0]:
+            return self.whole
+        return (
+            self.whole.take_rows(self.rows)
+            if isinstance(self.whole, Operator)
+            else self.whole[self.rows]
+        )
 
     def spread(self, values: Array) -> Array:
         """Values for `rows`, in the last axis, with zeros for the rows that were dropped."""
@@ -56,6 +71,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
     """Validation around `_fit` and `_scores`. Linear unless `_scores` is replaced."""
 
     _accepts_sparse = True
+    # Whether X may stay in its own storage, as the solver's operator.
+    _reads_in_place = False
     coef_: Array
     intercept_: Any
 
@@ -63,8 +80,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """Set the fitted attributes, with a row for each of the sample's targets."""
         raise NotImplementedError
 
-    def _scores(self, X: Matrix) -> Array:
-        return np.asarray(X @ self.coef_.T + self.intercept_)
+    def _scores(self, X: Any) -> Array:
+        product = X.matvec(self.coef_.T) if isinstance(X, Operator) else X @ self.coef_.T
+        return np.asarray(product + self.intercept_)
 
     def _refit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
         """Fit a copy, so that a failure, or a warning raised as an error, changes nothing."""
@@ -88,9 +106,19 @@ class Model(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._scores(self._validate(X, reset=False))
 
-    def _validate(self, *data: Any, **options: Any) -> Any:
-        formats = ["csr", "csc"] if self._accepts_sparse else False
-        return validate_data(self, *data, accept_sparse=formats, dtype=np.float64, **options)
+    def _validate(self, X: Any, *y: Any, reset: bool = True, **options: Any) -> Any:
+        if not (self._reads_in_place and is_read_in_place(X)):
+            formats = ["csr", "csc"] if self._accepts_sparse else False
+            options |= {"accept_sparse": formats, "dtype": np.float64}
+            return validate_data(self, X, *y, reset=reset, **options)
+        validate_data(self, X, reset=reset, skip_check_array=True)  # the columns' count and names
+        operator = as_operator(X)
+        if not y:
+            operator.require_finite("X")  # in a fit, the solver's first pass does this
+            return operator
+        labels = check.on_host(y[0]) if check.is_foreign(y[0]) else y[0]
+        # A stand-in for X lets scikit-learn check y as it always does.
+        return operator, check_X_y(np.zeros((operator.shape[0], 1)), labels, **options)[1]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "intercept_")

@@ -26,7 +26,8 @@ _NOT_ROUNDING = 1e-6
 _INTERPOLATES = 1e-6
 # A filter at time t cannot tell eigenvalues below this multiple of 1 / t from 0.
 _UNFELT = 1e-2
-_LOOSEST_TOL = 1e-5
+# However near to singular the kernel is, a margin is certified to this.
+_LOOSEST_TOL = 1e-3
 # Predictions evaluate so many entries of the kernel at a time, so that memory stays bounded.
 _KERNEL_ENTRIES = 2**22
 

@@ -39,6 +39,7 @@ class _Certified(Model):
     max_iter: int | None
     penalty_weights: ArrayLike | None = None
     positive = warm_start = False
+    _reads_in_place = True
 
     def _options(self) -> Options:
         return Options(self.solver, self.tol, self.max_iter)

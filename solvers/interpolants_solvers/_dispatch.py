@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._certify._certificate import Certificate, certify, certify_together
+from ._certify._certificate import Certificate, certify, certify_nearby, certify_together
 from ._certify._witnesses import (
     consistent_part,
+    is_clear_of_rounding,
     misfit_beyond_rounding,
     require_separable,
     require_within_reach,
@@ -17,7 +18,7 @@ from ._methods._cvxpy import _back_ends
 from ._methods._gram import METHOD as GRAM
 from ._methods._polish import polish
 from ._methods._search import Method, Monitor
-from ._methods._table import METHODS, needs_gram
+from ._methods._table import METHODS, SHORTCUTS, needs_gram
 from ._problem import Ball, NoSolution, Point, Problem
 
 SOLVERS = ("auto", "native", "cvxpy", *_back_ends.NAMES)
@@ -46,7 +47,9 @@ def solve(
         return find(problem), None
     if needs_gram(problem):
         problem.space.expect_gram()
-    if problem.is_hard_margin and not problem.space.is_well_conditioned:
+    if solver in ("auto", "native") and (quick := _shortcut(problem, monitor)):
+        return quick, None
+    if problem.is_hard_margin and problem.space.rank < problem.shape[0]:
         require_separable(problem)
     if isinstance(problem.loss, Ball) and not problem.space.is_well_conditioned:
         require_within_reach(problem, monitor.tol)
@@ -62,7 +65,7 @@ def solve_together(problems: Sequence[Problem], tol: float) -> list[Certificate 
     if not first.space.is_well_conditioned:
         return [None] * len(problems)
     duals = np.column_stack([first.space.gram_factor.solve(each.rhs)[0] for each in problems])
-    found = certify_together(problems, duals, GRAM)
+    found = certify_together(problems, duals, GRAM, tol)
     return [
         c if c.value and c.error <= tol and c.residual <= _TIDY_RESIDUAL else None for c in found
     ]
@@ -79,6 +82,20 @@ def judge(problem: Problem, point: Point, tol: float) -> Certificate:
         return certify(part, point._replace(dual=dual), tol)
 
     return _on_basis(problem, tol, on_part)
+
+
+def _shortcut(problem: Problem, monitor: Monitor) -> Certificate | None:
+    """A point that the rank could not change: a fit to rounding, or a margin far above it."""
+    for point in Search(monitor, tuple(SHORTCUTS)).points(problem):
+        if problem.is_interpolation:
+            found = certify_nearby(problem, point)
+            if found.error <= monitor.tol and found.residual <= _NEAR_EPS:
+                return found
+        elif is_clear_of_rounding(problem, point.coef):
+            found = certify(problem, point, monitor.tol)
+            if found.error <= monitor.tol or found.is_rounding_limited:
+                return found
+    return None
 
 
 def _on_basis(problem: Problem, tol: float, find: Callable[[Problem], Certificate]) -> Certificate:
@@ -100,6 +117,8 @@ def _find(
     problem: Problem, solver: str, start: Point | None, monitor: Monitor, dual_form: bool
 ) -> Certificate:
     if solver in ("auto", "native"):
+        if problem.is_interpolation and not problem.space.is_well_conditioned:
+            problem.design.operator.require_copy("The rows are ill-conditioned. Whitening them")
         monitor.budget = monitor.n_iter + _BUDGET[0] + _BUDGET[1] * min(problem.shape)
         points = Search(monitor, tuple(METHODS)).points(problem, start)
     else:

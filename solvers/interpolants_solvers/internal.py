@@ -19,6 +19,7 @@ from ._base._norms import (
 from ._base._rounding import Precision
 from ._base._types import EPS, Array, Indices, Matrix, MatrixLike
 from ._base._warnings import warn
+from ._operators import Operator, as_operator, is_read_in_place
 from ._operators._blocks import dense, holds_whole_numbers, row_norms
 from ._problem import Penalised, Point
 
@@ -29,17 +30,20 @@ __all__ = [
     "Indices",
     "Matrix",
     "MatrixLike",
+    "Operator",
     "Options",
     "Penalised",
     "Point",
     "Precision",
     "System",
     "as_loss",
+    "as_operator",
     "check",
     "conjugate",
     "dense",
     "fits_in_memory",
     "holds_whole_numbers",
+    "is_read_in_place",
     "lq_norm",
     "norm_and_gradient",
     "power_of_two",

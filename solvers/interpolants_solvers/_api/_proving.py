@@ -23,6 +23,7 @@ _WIDENING = 8 * EPS
 
 
 def require_provable(system: "System") -> None:
+    system.operator.require_copy("prove=True")
     if math.prod(system.shape) > _MOST_ENTRIES or min(system.shape) > _LARGEST_ORDER:
         raise ValueError(
             f"prove=True takes at most {_MOST_ENTRIES:,} entries, and at most "

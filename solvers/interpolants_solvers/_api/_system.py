@@ -173,6 +173,8 @@ class System:
         """Solve for one right-hand side, exactly by default. `start` may be only a dual."""
         if options.prove:
             require_provable(self)
+        if options.solver not in ("auto", "native"):
+            self.operator.require_copy(f"cvxpy (solver={options.solver!r})")
         system = (None if self.euclidean else self.centred_system(rhs, options.tol)) or self
         posed = system._pose(rhs, q, loss, self.precision.target, projected)
         monitor = Monitor(options.tol, options.max_iter, options.callback)

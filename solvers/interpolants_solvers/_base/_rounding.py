@@ -33,6 +33,7 @@ _COARSEST_INFERRED = 1e-9
 _ALL_MEAN = 1 - 1e-6
 # A target that should be 0 but is a long sum, such as a cumsum, keeps this many roundings.
 _SUMMED_ROUNDINGS = 256.0
+_EPSILONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
 class Precision(NamedTuple):
@@ -59,6 +60,8 @@ def epsilon_of(values: Any) -> Array | float:
 
 
 def _epsilon(dtype: Any) -> float:
+    if dtype is not None and not hasattr(dtype, "kind"):  # another array library's, known by name
+        return _EPSILONS.get(str(dtype).rpartition(".")[2], EPS)
     size = getattr(dtype, "itemsize", 8) if getattr(dtype, "kind", "") == "f" else 8
     return float(np.finfo(f"f{min(size, 8)}").eps)
 

@@ -17,13 +17,9 @@ def as_matrix(X: MatrixLike, name: str = "X", *, check_finite: bool = True) -> M
     given: Any = X
     is_sparse = sparse.issparse(given)
     source = given if is_sparse else as_real(given, name)
-    if source.ndim != 2:
-        raise ValueError(f"{name} must be 2-D, with one row a sample; its shape is {source.shape}.")
-    if 0 in source.shape:
-        raise ValueError(f"{name} is empty: its shape is {source.shape}.")
+    require_matrix(source, name)
     matrix: Matrix = source
     if is_sparse:
-        _refuse_complex(source, name)
         matrix = sparse.csc_array(source, dtype=np.float64)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
@@ -33,6 +29,15 @@ def as_matrix(X: MatrixLike, name: str = "X", *, check_finite: bool = True) -> M
     if check_finite:
         require_finite(matrix, name)
     return matrix
+
+
+def require_matrix(X: Any, name: str) -> None:
+    """Whatever its storage, X must be real, 2-D and not empty."""
+    if len(shape := tuple(X.shape)) != 2:
+        raise ValueError(f"{name} must be 2-D, with one row a sample; its shape is {shape}.")
+    if 0 in shape:
+        raise ValueError(f"{name} is empty: its shape is {shape}.")
+    _refuse_complex(X, name)
 
 
 def as_vector(v: ArrayLike, name: str, length: int | None = None, per: str = "") -> Array:
@@ -92,7 +97,7 @@ def as_real(values: Any, name: str) -> Array:
     if sparse.issparse(values):
         raise TypeError(f"{name} must be dense; call .toarray() on it.")
     try:
-        array = np.asarray(values)
+        array = on_host(values) if is_foreign(values) else np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     _refuse_complex(array, name)
@@ -105,6 +110,16 @@ def as_real(values: Any, name: str) -> Array:
         raise ValueError(
             f"{name} must hold real numbers; {name}{list(place)} is {array[place]!r}."
         ) from None
+
+
+def is_foreign(values: Any) -> bool:
+    """Whether this is another library's array, such as CuPy's, PyTorch's or JAX's."""
+    return hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray)
+
+
+def on_host(values: Any) -> Any:
+    """Such an array as an ndarray."""
+    return np.from_dlpack(values, device="cpu")
 
 
 def require_finite(values: Matrix, name: str, first_column: int = 0) -> None:
@@ -207,5 +222,6 @@ def _is_real(value: Any) -> bool:
 
 
 def _refuse_complex(array: Any, name: str) -> None:
-    if array.dtype.kind == "c":
+    dtype = array.dtype
+    if dtype.kind == "c" if isinstance(dtype, np.dtype) else "complex" in str(dtype):
         raise ValueError(f"{name} must be real; its dtype is {array.dtype}.")

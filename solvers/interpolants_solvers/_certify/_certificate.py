@@ -6,6 +6,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .._base._types import EPS, Array, Indices
 from .._problem import Point, Problem
 from ._bounds import lower_bound, relative_gap
 from ._products import Products, accurate_products, offset_rounding, plain_products, ratio
-from ._repair import repaired_norm
+from ._repair import Repair, repaired_norm, unrepaired_norm
 
 # A gap within this factor of what rounding the two points causes cannot be improved.
 _ROUNDING_REACH = 100.0
@@ -54,13 +55,27 @@ def certify(problem: Problem, point: Point, tol: float) -> Certificate:
     coef = problem.norm.nearest_allowed(point.coef) if finite else np.zeros_like(point.coef)
     dual = point.dual if np.isfinite(point.dual).all() else np.zeros_like(point.dual)
     point = Point(coef, problem.free.balance(dual, problem.loss.hinge), point.method)
-    certificate = _judge(problem, point, plain_products(problem, point))
-    if certificate.error > tol:
-        certificate = _judge(problem, point, accurate_products(problem, point))
-    return certificate
+    repair, products = partial(repaired_norm, tol), plain_products(problem, point)
+    # Where rounding alone spoils the lower bound, the repair is not worth doing twice.
+    if products.correlations_error <= tol * problem.dual_norm(products.correlations, point.dual):
+        certificate = _judge(problem, point, products, repair)
+        if certificate.error <= tol:
+            return certificate
+    return _judge(problem, point, accurate_products(problem, point), repair)
 
 
-def certify_together(problems: Sequence[Problem], duals: Array, method: str) -> list[Certificate]:
+def certify_nearby(problem: Problem, point: Point) -> Certificate:
+    """For equalities, without their rank: `upper` is for the target that the point fits.
+
+    That is the caller's own only if the residual is rounding, which the caller must check.
+    """
+    point = point._replace(dual=problem.free.remove(point.dual))
+    return _judge(problem, point, plain_products(problem, point), unrepaired_norm)
+
+
+def certify_together(
+    problems: Sequence[Problem], duals: Array, method: str, tol: float
+) -> list[Certificate]:
     """The points (A'λ, λ) of interpolations on one design, for two matrix products."""
     design, duals = problems[0].design, problems[0].free.remove(duals)
     coefs = design.rmatvec(duals)
@@ -69,11 +84,12 @@ def certify_together(problems: Sequence[Problem], duals: Array, method: str) -> 
         problems, duals.T, coefs.T, design.matvec(coefs).T, strict=True
     ):
         point = Point(coef, dual, method)
-        found.append(_judge(problem, point, plain_products(problem, point, (fit, coef))))
+        products = plain_products(problem, point, (fit, coef))
+        found.append(_judge(problem, point, products, partial(repaired_norm, tol)))
     return found
 
 
-def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
+def _judge(problem: Problem, point: Point, products: Products, repair: Repair) -> Certificate:
     (coef, dual, method), free, loss = point, problem.free, problem.loss
     offsets = free.fit(products.shortfall, loss.hinge)
     shortfall = products.shortfall - free.matrix @ offsets
@@ -94,7 +110,7 @@ def _judge(problem: Problem, point: Point, products: Products) -> Certificate:
     if value == 0 and not violation.any():
         upper = 0.0
     elif loss.is_constraint:
-        upper, allowance = repaired_norm(problem, coef, dual, shortfall, error)
+        upper, allowance = repair(problem, coef, dual, shortfall, error)
         floor = floor and max(floor, 0.1 * ratio(allowance, value))
     else:
         worst = loss.counted(shortfall + np.copysign(error, shortfall))

@@ -2,18 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .._base._norms import largest, lq_norm
-from .._base._types import EPS, Array
+from .._base._types import EPS, Array, Indices
 from .._linalg._accurate import split_product
-from .._operators._design import Block
+from .._operators._design import Block, Design
 from .._operators._operator import Partial
 from .._problem import Point, Problem
 
 # So many terms of |A| |b| bound it from below, for the price of no pass over A.
 _LEADING_TERMS = 32
+# With one entry of b in so many, or fewer, fetching their columns costs less than a pass.
+_SHORT = 32
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,11 @@ def plain_products(
 ) -> Products:
     """A b and A'λ, unless `known`, with |A| |b| and |A|'|λ| bounded through the row norms."""
     design, (n, p), (coef, dual, _) = problem.design, problem.shape, point
-    fit, correlations = known or (design.matvec(coef), design.rmatvec(dual))
-    leading = largest(np.abs(coef), p if design.operator.has_cheap_gram else _LEADING_TERMS)
-    unshifted = design.scaling._replace(shift=None).on(leading)
-    row_size = abs(unshifted.apply(design.operator.columns(leading))) @ np.abs(coef[leading])
+    if design.operator.has_dear_passes:
+        (fit, row_size), (correlations,), _ = design.reduce(partial(_all_products, dual), coef)
+    else:
+        fit, row_size = _fit(design, coef, known and known[0])
+        correlations = design.rmatvec(dual) if known is None else known[1]
     # Terms of one sign let rounding grow like the root of their number.
     fit_size = 2 * design.shifted_bound * lq_norm(coef, 2) + math.sqrt(p) * np.abs(fit)
     column_size = 2 * float(design.shifted_bound @ np.abs(dual))
@@ -52,6 +56,23 @@ def plain_products(
         pairing_error=EPS * math.sqrt(n + 4) * float(np.abs(problem.rhs) @ np.abs(dual)),
         row_size=row_size,
     )
+
+
+def _fit(design: Design, coef: Array, known: Array | None) -> tuple[Array, Array]:
+    """A b, and a lower bound on |A| |b|."""
+    leading: Indices | slice = np.flatnonzero(coef)
+    is_short = np.count_nonzero(coef) * _SHORT <= coef.size
+    if not is_short:
+        cheap = design.operator.has_cheap_gram
+        leading = slice(0, None) if cheap else largest(np.abs(coef), _LEADING_TERMS)
+    block = Block(design.operator.columns(leading), design.scaling.on(leading), EPS, range(0))
+    if known is None:
+        known = block.matvec(coef[leading]) if is_short else design.matvec(coef)
+    return known, block.sizes @ np.abs(coef[leading])
+
+
+def _all_products(dual: Array, block: Block, coef: Array) -> Partial:
+    return Partial((block.matvec(coef), block.sizes @ np.abs(coef)), (block.rmatvec(dual),))
 
 
 def accurate_products(problem: Problem, point: Point) -> Products:
@@ -67,7 +88,7 @@ def accurate_products(problem: Problem, point: Point) -> Products:
             sums, (np.c_[fit.exact, fit.rest], exact + rest, column_rest, sizes.T @ np.abs(dual))
         )
 
-    (rest_size, fit_size, row_size), pieces = design.reduce(visit, coef)
+    (rest_size, fit_size, row_size), pieces, _ = design.reduce(visit, coef)
     terms, correlations, column_rest, column_size = pieces
     pairing, rhs_size = split_product(problem.rhs[None, :], dual), np.abs(problem.rhs)
     # Centring and weighting round the entries themselves, which no product can undo.
@@ -99,7 +120,7 @@ def accurate_shortfall(problem: Problem, coef: Array) -> tuple[Array, Array, Arr
         sums = sizes @ np.abs(part), sizes @ (np.abs(part) * block.epsilon)
         return Partial(sums, (np.c_[fit.exact, fit.rest],))
 
-    (sizes, rounding), (terms,) = problem.design.reduce(visit, coef)
+    (sizes, rounding), (terms,), _ = problem.design.reduce(visit, coef)
     return _subtract(problem.rhs, terms), sizes, rounding
 
 

@@ -1,6 +1,7 @@
 """The norm at a feasible point near b, when b meets its constraints only to rounding or worse."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from .._problem import Problem
 CONSISTENT = 2.0**-36
 # How far, in units of the violation that it repairs, a correction may move another row.
 _CORRECTION_REACH = 1e3
-# A bound on the probe below this share of the norm is too small to be worth a pass to sharpen.
-_UNSEEN = 1e-11
+# A bound on the correction below this share of the norm is not worth a pass to sharpen. Nor is
+# one below this share of tol, if passes are dear or the rows ill-conditioned.
+_UNSEEN, _UNSEEN_OF_TOL = 1e-11, 0.1
 
 
 class Repaired(NamedTuple):
@@ -22,20 +24,36 @@ class Repaired(NamedTuple):
     allowance: float = 0.0  # the part of it that is there for rounding
 
 
-def repaired_norm(
+Repair = Callable[[Problem, Array, Array, Array, Array], Repaired]
+
+
+def unrepaired_norm(
     problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
+) -> Repaired:
+    """The target moves to meet b instead, at the price that `dual` puts on it."""
+    allowance = float(np.abs(dual) @ (np.abs(shortfall) + error))
+    return Repaired(problem.norm.value(coef) + allowance, allowance)
+
+
+def repaired_norm(
+    tol: float, problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
 ) -> Repaired:
     """`shortfall` is known to within `error`, and `dual` is normalised."""
     value = problem.norm.value(coef)
     worst = shortfall + (error if problem.loss.hinge else np.copysign(error, shortfall))
     stretched = Repaired(value * problem.loss.stretch(problem.rhs, worst) if value else math.inf)
+    unseen = _UNSEEN_OF_TOL * tol
     if stretched.norm <= value * (1 + CONSISTENT):
         return stretched
-    return min(stretched, _corrected(problem, coef, dual, shortfall, error))
+    if problem.space.is_well_conditioned and not problem.design.operator.has_dear_passes:
+        unseen = min(unseen, _UNSEEN)
+    if stretched.norm <= value * (1 + unseen):
+        return stretched
+    return min(stretched, _corrected(problem, coef, dual, shortfall, error, unseen))
 
 
 def _corrected(
-    problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array
+    problem: Problem, coef: Array, dual: Array, shortfall: Array, error: Array, unseen: float
 ) -> Repaired:
     """‖b + d‖, where d makes up the violation."""
     rows, value = None, problem.norm.value(coef)
@@ -48,14 +66,19 @@ def _corrected(
         error = error * tight
         rows = None if every_row_is_met else np.flatnonzero(tight)
     violation = problem.loss.violation(shortfall)
+    if rows is not None and not np.delete(dual, rows).any():
+        # The optimum meets the rows with a multiplier exactly, so any room there is given back.
+        violation = np.where(dual > 0, shortfall, violation)
     # The shortfall is known only to within `error`: a probe of that size, with signs that follow
     # no pattern, shows how far that can reach.
     noise = error * np.cos(np.arange(error.size) ** 2)
     reach, correction = math.inf, np.zeros_like(coef)
-    if every_row_is_met and (np.abs(violation) <= error).all():
-        noise, violation = noise + violation, 0 * violation  # so one solve serves for both
-        reach = problem.space.bound_on_solution(noise, problem.norm.q)
-    if not reach <= _UNSEEN * value:
+    if every_row_is_met:
+        if (np.abs(violation) <= error).all():
+            noise, violation = noise + violation, 0 * violation  # so one solve serves for both
+        parts = (noise, violation) if violation.any() else (noise,)
+        reach = sum(problem.space.bound_on_solution(each, problem.norm.q) for each in parts)
+    if not reach <= unseen * value:
         solve, chosen = problem.corrector(coef, rows), slice(None) if rows is None else rows
         probe, step = (
             solve(noise[chosen]),

@@ -9,6 +9,8 @@ from .._base._rounding import ROUNDINGS
 from .._base._types import EPS, Array
 from .._linalg._least_violation import least_hinge, nonnegative_least_squares
 from .._operators._blocks import row_norms
+from .._operators._design import Block
+from .._operators._operator import Partial
 from .._problem import NoSolution, Problem
 from ._products import accurate_shortfall
 from ._repair import CONSISTENT
@@ -77,6 +79,16 @@ def misfit_beyond_rounding(problem: Problem, coef: Array) -> tuple[Array, float]
     reach = np.maximum(rounding.max(), scales * (rounding / scales).mean())
     excess = (misfit - ROUNDINGS**2 * reach).max()
     return offsets, float(excess / np.max(sizes + problem.target.size)) if excess > 0 else 0.0
+
+
+def is_clear_of_rounding(problem: Problem, coef: Array) -> bool:
+    """Whether the data's rounding moves A b by only a small share of the target."""
+
+    def visit(block: Block, part: Array) -> Partial:
+        return Partial((block.sizes @ (np.abs(part) * block.epsilon),))
+
+    moves = ROUNDINGS * problem.design.reduce(visit, coef).sums[0]
+    return bool((moves <= _LARGEST_EXCUSE * problem.rhs.max()).all())
 
 
 def require_separable(problem: Problem) -> None:

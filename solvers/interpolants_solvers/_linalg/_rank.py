@@ -51,8 +51,7 @@ class Range:
     ----------
     row_units : ndarray of shape (N,)
         What each row was divided by.
-    vectors : ndarray of shape (N, rank)
-        A nearly orthonormal basis of the range of the scaled rows.
+    rank : int
     """
 
     def __init__(self, design: Design, free: Array) -> None:
@@ -62,13 +61,18 @@ class Range:
             sketch = triangle = np.asarray(np.linalg.qr(sketch.T, mode="r")).T
         else:
             triangle = np.asarray(np.linalg.qr(sketch, mode="r"))
-        _, values, directions = scipy.linalg.svd(triangle, lapack_driver="gesvd")
+        values = scipy.linalg.svdvals(triangle)
         # The norm of a random matrix with unit rows, and the error of the SVD itself.
         self._cutoff = ROUNDINGS * EPS * (1 + math.sqrt(n / max(columns, 1)) + values[0])
         self.rank = int(np.count_nonzero(values > self._cutoff))
-        self._sketch = sketch
+        self._sketch, self._triangle = sketch, triangle
+
+    @cached_property
+    def vectors(self) -> Array:
+        """A nearly orthonormal basis of the range of the scaled rows, of shape (N, rank)."""
+        _, values, directions = scipy.linalg.svd(self._triangle, lapack_driver="gesvd")
         # As a product, equal rows stay equal however ill-conditioned the others are.
-        self.vectors: Array = sketch @ (directions[: self.rank].T / values[: self.rank])
+        return np.asarray(self._sketch @ (directions[: self.rank].T / values[: self.rank]))
 
     def is_null(self, weights: Array) -> bool:
         """Whether this combination of the scaled rows is zero to rounding."""
@@ -112,6 +116,8 @@ def _sketch(design: Design, free: Array) -> tuple[Array, Array, int]:
     n, p = design.shape
     width = 4 * n + 64
     require_memory(n, min(p, width), 5, "The rank analysis of X", "Use fewer rows.")
+    if p < n:
+        design.operator.require_copy("The rank analysis of a tall X", if_small=True)
     rescale, (rows, shift, weights) = np.ones(n), design.scaling
     if weights is not None:  # the rank owes nothing to weights, or to their row scales
         rescale = 1 / (power_of_two(design.operator.row_norms(None)) * np.abs(rows))
@@ -129,7 +135,7 @@ def _sketch(design: Design, free: Array) -> tuple[Array, Array, int]:
         embedding = _embedding(sizes.size, width, np.random.default_rng(block.indices[0]))
         return Partial((*sums, dense(entries @ embedding)))
 
-    (squares, columns, *embedded), pieces = design.reduce(visit)
+    (squares, columns, *embedded), pieces, _ = design.reduce(visit)
     free = free * rescale[:, None]
     free = free * _reciprocal(row_norms(free.T))
     units = 1 / _reciprocal(np.sqrt(squares + row_squares(free)))

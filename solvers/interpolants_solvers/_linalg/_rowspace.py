@@ -104,7 +104,9 @@ class RowSpace:
         design, (n, p) = self.design, self.design.shape
         if n > p + self.free.shape[1]:
             return None
-        if p > _WORTH_A_SUBSET * n and not (design.operator.has_cheap_gram or self._gram_is_needed):
+        # Where passes are dear, fetching columns costs as much as the whole Gram matrix.
+        whole = design.operator.has_cheap_gram or design.operator.has_dear_passes
+        if p > _WORTH_A_SUBSET * n and not (whole or self._gram_is_needed):
             columns = largest(design.column_squares, 2 * n)
             block = design.columns(columns)
             # A row that these columns barely touch would make every correction large.
@@ -182,7 +184,8 @@ class RowSpace:
 
     @property
     def can_whiten(self) -> bool:
-        return fits_in_memory(*self.design.shape, _WHITENING_COPIES)
+        fits = fits_in_memory(*self.design.shape, _WHITENING_COPIES)
+        return fits and self.design.operator.allows_copy()
 
     @cached_property
     def whitening(self) -> Whitening:

@@ -20,6 +20,8 @@ METHOD = "native:by-width"
 
 # The bracket widens from a factor of e by doubling its logarithm, so many times at most.
 _WIDENINGS = 7
+# Within this, the square of a width neither overflows nor vanishes.
+_LOG_RANGE = 300
 
 
 def by_width(problem: Problem, search: Search) -> Iterator[Point]:
@@ -28,7 +30,12 @@ def by_width(problem: Problem, search: Search) -> Iterator[Point]:
 
     @cache
     def solved(log_width: float) -> Point:
-        return search.solve(replace(problem, loss=Penalised(width=math.exp(log_width))))
+        return search.solve(
+            replace(
+                problem,
+                loss=Penalised(width=math.exp(min(max(log_width, -_LOG_RANGE), _LOG_RANGE))),
+            )
+        )
 
     def excess(log_width: float) -> float:
         if search.monitor.exhausted:
@@ -41,6 +48,8 @@ def by_width(problem: Problem, search: Search) -> Iterator[Point]:
     level = np.log(problem.norm.dual(problem.design.rmatvec(dual)) + 1e-300)
     share = 1 / problem.norm.q
     near = float(level + (1 - share) * math.log(radius) - share * math.log(lq_norm(dual, 2)))
+    if not math.isfinite(near):
+        return
     side = -math.copysign(1.0, excess(near))
     for step in 2.0 ** np.arange(_WIDENINGS):
         if side * excess(far := near + side * step) >= 0:

@@ -13,7 +13,7 @@ from .._base._norms import lq_norm
 from .._base._types import Array, Indices
 from .._problem import Point, Problem
 from ._corner import corner
-from ._newton_step import Linearisation, State, cone_width, net, part_powers, part_signs
+from ._newton_step import Linearisation, Shifts, State, cone_width, net, part_powers, part_signs
 from ._search import Monitor, Search
 from ._signed_supports import descend
 from ._vertex import vertex
@@ -33,6 +33,11 @@ _WORTH_SINGLE = 1e7
 _NEAR = 1e-4
 # Within this factor of the aim, steps are taken in double precision.
 _LAST_STEPS = 1e3
+# A corrector costs two passes, which beside a factorisation is less the more rows there are.
+_ROWS_A_CORRECTOR, _MOST_CORRECTORS = 150, 4
+# It tries for a step this much longer, unless the step is long enough, and keeps each product
+# within this factor of the target.
+_LONGER, _LONG_ENOUGH, _BAND = 0.2, 0.9, 10.0
 
 
 def interior_point(problem: Problem, search: Search) -> Iterator[Point]:
@@ -67,6 +72,9 @@ class InteriorPoint:
         self._pairings = np.append(np.zeros(problem.free.count), [] if self._splits_coef else [1.0])
         n, p = problem.shape
         self._single = n * n * p > _WORTH_SINGLE and not problem.design.operator.has_cheap_gram
+        # Only a linear programme lets the primal and the dual take steps of their own lengths.
+        self._is_linear = problem.norm.is_polyhedral and not problem.loss.is_euclidean
+        self._correctors = 0 if self._width else min(n // _ROWS_A_CORRECTOR, _MOST_CORRECTORS)
         self.state = self._start(problem.starting_dual(start))
 
     @property
@@ -185,15 +193,30 @@ class InteriorPoint:
         now = state.complementarity(width)
         predicted = self._move(state, predictor, 1.0).complementarity(width)
         pairs = state.parts.size + state.surplus.size + (width > 0)
-        step = newton.step(min(predicted / now, 1.0) ** 3 * now / pairs, predictor)
+        target = min(predicted / now, 1.0) ** 3 * now / pairs
+        step = newton.step(target, predictor)
+        shifts: Shifts = 0.0, 0.0
+        # Gondzio's correctors: pull the products that a longer step would leave far out of line.
+        for _ in range(self._correctors):
+            lengths = self._lengths(state, step, 1.0)
+            if min(lengths) > _LONG_ENOUGH:
+                break
+            primal, dual = (min(length + _LONGER, 1.0) for length in lengths)
+            trial = state.moved(step, (primal, dual), self._splits_coef)
+            products = trial.parts * trial.slacks, trial.surplus * trial.dual[: trial.surplus.size]
+            band = target / _BAND, target * _BAND
+            pulls = [np.maximum(np.clip(each, *band) - each, -band[1]) for each in products]
+            shifts = shifts[0] + pulls[0], shifts[1] + pulls[1]
+            corrected = newton.step(target, predictor, shifts)
+            if sum(self._lengths(state, corrected, 1.0)) < sum(lengths) + 0.1 * _LONGER:
+                break
+            step = corrected
         return self._move(state, step, _STEP_FRACTION)
 
-    def _move(self, state: State, step: State, fraction: float) -> State:
-        problem = self.problem
+    def _lengths(self, state: State, step: State, fraction: float) -> tuple[float, float]:
         longest = state.longest_moves(step, self._width, self._splits_coef)
         primal, dual = (min(fraction * length, 1.0) for length in longest)
-        if (
-            problem.loss.is_euclidean or not problem.norm.is_polyhedral
-        ):  # only a linear programme uncouples
-            primal = dual = min(primal, dual)
-        return state.moved(step, (primal, dual), self._splits_coef)
+        return (primal, dual) if self._is_linear else (min(primal, dual),) * 2
+
+    def _move(self, state: State, step: State, fraction: float) -> State:
+        return state.moved(step, self._lengths(state, step, fraction), self._splits_coef)

@@ -12,7 +12,7 @@ programmes q = 1 and q = inf, which are the case e = 1. Linearised, each part mo
     d_parts = response * (signs dg + mismatch + μ / parts),
 
 with  response = parts / ((e - 1) parts^(e-1) + slacks)  and  mismatch = signs g - parts^(e-1).
-Summing the two parts gives  db = weights dz + shift,  and the rows then response normal equations
+Summing the two parts gives  db = weights dz + shift,  and the rows then give the normal equations
 (A diag(weights) A' + stiffness) dλ + F dc = rest. A hinge has a `surplus` on each row, and
 stiffness = surplus / λ.
 
@@ -62,6 +62,10 @@ def part_powers(norm: Norm, parts: Array) -> tuple[float, Array | float]:
 def net(parts: Array) -> Array:
     """plus - minus."""
     return np.asarray(parts[0] - parts[1] if len(parts) == 2 else parts[0])
+
+
+# Changes to the aims of parts * slacks, and of surplus * dual.
+Shifts = tuple[Array | float, Array | float]
 
 
 class State(NamedTuple):
@@ -152,11 +156,15 @@ class Linearisation:
         if single and not self.single:
             self._factor = self._factorise(single=False)
 
-    def step(self, target: float, predictor: State | None = None) -> State:
-        """Aim every product at `target`, less the second-order terms of `predictor`."""
+    def step(
+        self, target: float, predictor: State | None = None, shifts: Shifts = (0.0, 0.0)
+    ) -> State:
+        """Aim every product at `target` + `shifts`, less the second-order terms of `predictor`."""
         problem, state, response, cone = self._problem, self._state, self._response, self._cone
         p = problem.shape[1]
-        aims = target if predictor is None else target - predictor.parts * predictor.slacks
+        aims = (
+            target if predictor is None else target - predictor.parts * predictor.slacks + shifts[0]
+        )
         aims = aims / state.parts
         drift = response * (self._mismatch + aims)
         shift = net(drift)  # so that db = weights dz + shift
@@ -166,7 +174,7 @@ class Linearisation:
         d_surplus, d_residual = state.surplus, state.residual
         if problem.loss.hinge:
             second_order = 0.0 if predictor is None else predictor.surplus * predictor.dual
-            d_surplus = (target - second_order) / state.dual
+            d_surplus = (target - second_order + shifts[1]) / state.dual
             rest += d_surplus
         if cone is not None:
             d_zeta, d_residual = cone.drift(target, predictor, shift[-1])
@@ -203,11 +211,11 @@ class Linearisation:
 
     def _factorise(self, single: bool) -> NormalEquations:
         design, (n, p) = self._problem.design, self._problem.shape
-        roots = None
+        roots, weights = None, self._weights[:p]
         if single or n * p > _QR_ENTRIES or design.operator.has_cheap_gram:
-            gram = design.gram(self._weights[:p], single=single)
+            gram = design.gram(weights, single=single)
         else:
-            roots = [design.columns(slice(None), np.sqrt(self._weights[:p]))]
+            roots = [design.columns(slice(None), np.sqrt(weights))]
             gram = roots[0] @ roots[0].T
         if self._curvature is not None:
             gram += self._curvature.matrix(1.0)

@@ -63,7 +63,7 @@ def _without_noise(problem: Problem, coef: Array) -> Array:
     negligible = np.abs(coef) < _NEGLIGIBLE * np.abs(coef).max()
     zero_target = problem.target.size <= problem.target.excused
     while zero_target.any() and (negligible & (coef != 0)).any():  # each round zeroes an entry
-        (sizes,), _ = problem.design.reduce(
+        (sizes,), *_ = problem.design.reduce(
             lambda block, b: Partial((abs(block.entries) @ b,)), np.abs(coef)
         )
         violation = np.abs(problem.loss.violation(problem.shortfall(coef)))

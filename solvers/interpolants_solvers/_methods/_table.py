@@ -7,9 +7,13 @@ import numpy as np
 from .._problem import Ball, Exact, Penalised, Problem
 from ._active_set import active_set
 from ._by_width import by_width
+from ._column_generation import column_generation
 from ._finite_newton import finite_newton
 from ._gram import gram, gram_spectrum, ridge
+from ._greedy import greedy
 from ._interior_point import interior_point
+from ._newton import newton
+from ._primal_margin import primal_margin
 from ._quasi_newton import NEARLY_ONE, quasi_newton
 from ._reduced import on_range, rotated, whitened, without_signs
 from ._row_generation import row_generation
@@ -23,8 +27,12 @@ SMOOTH = (1.04, 4.0)
 VERY_WIDE = 6
 # From so many rows a column, and so many more, an N x N matrix is not worth forming.
 TALL = (4, 64)
+# Beyond so many rows a column, most are not worth carrying through an interior-point method.
+VERY_TALL = 20
 # Margins this many times further below zero than any is above would set the wrong scale.
 IDLE = 1e4
+# With fewer rows, a shortcut costs a good part of what it could save.
+WORTH_A_SHORTCUT = 64
 
 
 def _tall(problem: Problem) -> bool:
@@ -39,6 +47,14 @@ def _wide(problem: Problem) -> bool:
 def _very_wide(problem: Problem) -> bool:
     n, p = problem.shape
     return p > VERY_WIDE * n and not problem.design.operator.has_cheap_gram
+
+
+def _dear(problem: Problem) -> bool:
+    return problem.design.operator.has_dear_passes
+
+
+def _copyable(problem: Problem) -> bool:
+    return problem.design.operator.allows_copy(if_small=True)
 
 
 def _penalised(problem: Problem) -> bool:
@@ -95,8 +111,26 @@ def _excess_rows(problem: Problem) -> int:
     return problem.shape[0] - problem.shape[1]
 
 
+def _may_be_sparse(problem: Problem) -> bool:
+    plain = problem.norm.q == 1 and problem.is_interpolation and _wide(problem)
+    return plain and problem.shape[0] >= WORTH_A_SHORTCUT and not _dear(problem)
+
+
+def _awkward_margin(problem: Problem) -> bool:
+    n, p = problem.shape
+    if not (problem.is_hard_margin and _quadratic(problem) and min(n, p) >= WORTH_A_SHORTCUT // 2):
+        return False
+    space = problem.space
+    return n <= VERY_TALL * p and space.can_whiten and not space.is_well_conditioned
+
+
+# These run first, since they need not know the rank.
+SHORTCUTS = [Method(greedy, _may_be_sparse), Method(primal_margin, _awkward_margin)]
+
 METHODS = [
-    Method(signed_supports, lambda P: P.norm.q == 1 and _rotatable(P) and not _tall(P)),
+    Method(
+        signed_supports, lambda P: P.norm.q == 1 and _rotatable(P) and not (_tall(P) or _dear(P))
+    ),
     Method(without_signs, lambda P: P.norm.positive and P.is_interpolation and _square(P)),
     Method(finite_newton, _tall_hinge),
     Method(row_generation, _few_rows_bind, final=True),
@@ -108,6 +142,8 @@ METHODS = [
     ),
     Method(gram, lambda P: needs_gram(P) and not _radius(P)),
     Method(gram_spectrum, lambda P: needs_gram(P) and _radius(P)),
+    Method(newton, lambda P: _smooth(P) and _dear(P)),
+    Method(column_generation, lambda P: P.norm.q == 1 and _dear(P)),
     Method(quasi_newton, _smooth),
     Method(large_columns, lambda P: P.norm.q < NEARLY_ONE and _very_wide(P)),
     Method(small_columns, lambda P: P.norm.q == math.inf and _very_wide(P) and not _penalised(P)),
@@ -115,6 +151,6 @@ METHODS = [
     Method(finite_newton, _soft_margin),
     Method(active_set, lambda P: P.is_hard_margin and not P.norm.positive),
     Method(whitened, _whitenable),
-    Method(rotated, _rotatable),
+    Method(rotated, lambda P: _rotatable(P) and _copyable(P)),
     Method(by_width, lambda P: _radius(P) and P.norm.q > 1),
 ]

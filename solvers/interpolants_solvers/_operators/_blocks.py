@@ -10,7 +10,7 @@ from .._base._norms import power_of_two
 from .._base._types import Array, Matrix
 
 # Sums of squares inside this range have neither overflowed nor lost digits.
-_SAFE_SQUARES = (1e-280, 1e280)
+SAFE_SQUARES = (1e-280, 1e280)
 
 
 class Scaling(NamedTuple):
@@ -25,6 +25,22 @@ class Scaling(NamedTuple):
         if self.columns is not None:
             weights = self.columns[columns] * (1.0 if weights is None else weights)
         return Scaling(self.rows, None if self.shift is None else self.shift[columns], weights)
+
+    def matvec(self, unscaled: Callable[[Array], Array], coef: Array) -> Array:
+        """The product with the scaled matrix, given that with X."""
+        rows, shift, weights = self
+        if weights is not None:
+            coef = (coef.T * weights).T
+        product = unscaled(coef)
+        return ((product if shift is None else product - shift @ coef).T * rows).T
+
+    def rmatvec(self, unscaled: Callable[[Array], Array], dual: Array) -> Array:
+        """Likewise for its transpose."""
+        rows, shift, weights = self
+        product = unscaled(dual := (dual.T * rows).T)
+        if shift is not None:
+            product = product - np.multiply.outer(shift, dual.sum(axis=0))
+        return product if weights is None else (product.T * weights).T
 
     def apply(self, block: Matrix, dtype: type = np.float64) -> Matrix:
         """A new block."""
@@ -75,7 +91,7 @@ def row_squares(block: Matrix) -> Array:
 def row_norms(block: Matrix) -> Array:
     """The Euclidean norms of the rows, safe from overflow and underflow."""
     squares = row_squares(block)
-    if not block.shape[1] or np.all((squares > _SAFE_SQUARES[0]) & (squares < _SAFE_SQUARES[1])):
+    if not block.shape[1] or np.all((squares > SAFE_SQUARES[0]) & (squares < SAFE_SQUARES[1])):
         return np.sqrt(squares)
     units = power_of_two(row_maxima(block))
     return np.asarray(units * np.sqrt(row_squares(map_entries(block, np.divide, units))))

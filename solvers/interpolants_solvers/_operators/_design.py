@@ -25,13 +25,19 @@ class Block(NamedTuple):
 
     stored: Matrix
     scaling: Scaling
-    epsilon: Array
-    indices: Indices
+    epsilon: Array | float
+    indices: range
 
     @property
     def entries(self) -> Matrix:
         """Those of A."""
         return self.scaling.apply(self.stored)
+
+    def matvec(self, coef: Array) -> Array:
+        return self.scaling.matvec(self.stored.__matmul__, coef)
+
+    def rmatvec(self, dual: Array) -> Array:
+        return self.scaling.rmatvec(self.stored.T.__matmul__, dual)
 
     @property
     def sizes(self) -> Matrix:
@@ -80,20 +86,11 @@ class Design:
 
     def matvec(self, coef: Array) -> Array:
         """A coef, for a vector or a matrix."""
-        rows, shift, weights = self.scaling
-        if weights is not None:
-            coef = (coef.T * weights).T
-        product = self.operator.matvec(coef)
-        return ((product if shift is None else product - shift @ coef).T * rows).T
+        return self.scaling.matvec(self.operator.matvec, coef)
 
     def rmatvec(self, dual: Array) -> Array:
         """A' dual, for a vector or a matrix."""
-        rows, shift, weights = self.scaling
-        dual = (dual.T * rows).T
-        product = self.operator.rmatvec(dual)
-        if shift is not None:
-            product = product - np.multiply.outer(shift, dual.sum(axis=0))
-        return product if weights is None else (product.T * weights).T
+        return self.scaling.rmatvec(self.operator.rmatvec, dual)
 
     def block(self, columns: Indices | slice, weights: Array | None = None) -> Matrix:
         """A[:, columns] diag(weights), as a new array that is sparse if X is."""
@@ -112,8 +109,7 @@ class Design:
         def on_stored(stored: Matrix, shift: Any, weights: Any, *parts: Any) -> Partial:
             return visit(Block(stored, Scaling(rows, shift, weights), *parts[:2]), *parts[2:])
 
-        epsilon, indices = np.broadcast_to(self.epsilon, p), np.arange(p)
-        return self.operator.reduce(on_stored, *self.scaling[1:], epsilon, indices, *vectors)  # type: ignore[arg-type]
+        return self.operator.reduce(on_stored, *self.scaling[1:], self.epsilon, range(p), *vectors)
 
     def gram(self, weights: Array | None = None, *, single: bool = False) -> Array:
         """A diag(weights) A', for weights >= 0. `single` precision takes half the time."""

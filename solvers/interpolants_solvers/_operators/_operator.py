@@ -1,11 +1,13 @@
 """What the solver asks of X, however it is stored."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base._norms import largest
 from .._base._types import Array, Indices, Matrix
 from .._base._validation import require_finite
 from ._blocks import Scaling, dense, row_norms, row_squares
@@ -13,22 +15,38 @@ from ._blocks import Scaling, dense, row_norms, row_squares
 # A block of this many entries (8 MB) amortises a BLAS call and stays small beside X.
 _BLOCK_ENTRIES = 2**20
 _NARROWEST_BLOCK = 256
+_KEEP_ALL = sys.maxsize
 
 
 class Partial(NamedTuple):
-    """What a block contributes to a pass: terms to add up, and pieces to set side by side."""
+    """What a block contributes to a pass: terms to add up, and pieces to set side by side.
+
+    Of the pieces, the pass may `keep` only so many places: those where the first is largest.
+    """
 
     sums: tuple[Array, ...] = ()
     pieces: tuple[Array, ...] = ()
+    keep: int = _KEEP_ALL
 
     @staticmethod
     def combine(partials: "Iterable[Partial]") -> "Partial":
         sums: tuple[Array, ...] = ()
-        pieces = []
+        pieces, keep = [], _KEEP_ALL
         for each in partials:
             sums = tuple(map(np.add, sums, each.sums)) if sums else each.sums
             pieces.append(each.pieces)
-        return Partial(sums, tuple(np.concatenate(p, axis=-1) for p in zip(*pieces, strict=True)))
+            keep = each.keep
+            if keep < _KEEP_ALL and sum(piece[0].size for piece in pieces) > 2 * keep:
+                pieces = [_joined(pieces, keep)]
+        return Partial(sums, _joined(pieces, keep), keep)
+
+
+def _joined(pieces: list[tuple[Array, ...]], keep: int) -> tuple[Array, ...]:
+    joined = tuple(np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))
+    if keep == _KEEP_ALL:
+        return joined
+    best = largest(joined[0], keep)
+    return tuple(each[..., best] for each in joined)
 
 
 # Takes a float64 block, and the block's part of each vector that has an entry a column.
@@ -44,6 +62,11 @@ class Operator(ABC):
     shape: tuple[int, int]
     # Whether a weighted Gram matrix costs about as little as a product, as it does if X is sparse.
     has_cheap_gram = False
+    # Whether reading X costs more than a Gram matrix does, so that methods must count their passes.
+    has_dear_passes = False
+    # If X must not be copied whole: what it is, and how its owner can make an ndarray of it.
+    stays_put: tuple[str, str] | None = None
+    block_entries = _BLOCK_ENTRIES
 
     @staticmethod
     @abstractmethod
@@ -62,14 +85,13 @@ class Operator(ABC):
     def spans(self) -> Iterator[slice]:
         """Consecutive ranges of columns, each small enough to hold."""
         n, p = self.shape
-        width = max(_BLOCK_ENTRIES // n, _NARROWEST_BLOCK)
+        width = max(self.block_entries // n, _NARROWEST_BLOCK)
         return (slice(start, start + width) for start in range(0, p, width))
 
-    def reduce(self, visit: Visit, *vectors: Array | None) -> Partial:
+    def reduce(self, visit: Visit, *vectors: Any) -> Partial:
         """One pass over X."""
         return Partial.combine(
-            visit(self.columns(span), *(v if v is None else v[span] for v in vectors))
-            for span in self.spans()
+            visit(self.columns(span), *parts_of(vectors, span)) for span in self.spans()
         )
 
     def matvec(self, coef: Array) -> Array:
@@ -120,9 +142,26 @@ class Operator(ABC):
     def take_rows(self, rows: Indices) -> "Operator":
         return _SomeRows(self, rows)
 
+    def allows_copy(self, *, if_small: bool = False) -> bool:
+        """Whether X may be read whole, or `if_small`, whether it is no more than a block."""
+        return not self.stays_put or (if_small and self.shape[0] * self.shape[1] <= _BLOCK_ENTRIES)
+
+    def require_copy(self, user: str, *, if_small: bool = False) -> None:
+        if self.stays_put and not self.allows_copy(if_small=if_small):
+            kind, remedy = self.stays_put
+            raise ValueError(
+                f"{user} needs all of X in memory, and {kind} is never copied there unasked. "
+                f"If it fits, pass {remedy}."
+            )
+
     def require_finite(self, name: str) -> None:
         for span in self.spans():
             require_finite(self.columns(span), name, first_column=span.start)
+
+
+def parts_of(vectors: Iterable[Any], span: slice) -> list[Any]:
+    """Each vector on a span of columns. None, or a number, stands for all of them."""
+    return [v if v is None or np.isscalar(v) else v[span] for v in vectors]
 
 
 def moments(block: Matrix) -> Partial:
@@ -135,6 +174,7 @@ class _SomeRows(Operator):
 
     def __init__(self, whole: Operator, rows: Indices) -> None:
         self._whole, self._rows, self.shape = whole, rows, (rows.size, whole.shape[1])
+        self.has_dear_passes, self.stays_put = whole.has_dear_passes, whole.stays_put
 
     @staticmethod
     def accepts(X: Any) -> bool:
@@ -146,6 +186,10 @@ class _SomeRows(Operator):
 
     def columns(self, columns: Indices | slice) -> Matrix:
         return self._whole.columns(columns)[self._rows]
+
+    def reduce(self, visit: Visit, *vectors: Any) -> Partial:
+        rows = self._rows
+        return self._whole.reduce(lambda block, *parts: visit(block[rows], *parts), *vectors)
 
     def matvec(self, coef: Array) -> Array:
         return self._whole.matvec(coef)[self._rows]

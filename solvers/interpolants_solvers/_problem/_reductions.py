@@ -37,6 +37,7 @@ def onto_range(problem: Problem) -> Reduction:
     """For a radius on dependent rows: what no fit can reach uses up a part of the radius."""
     assert isinstance(problem.loss, Ball)
     basis, (_, p) = problem.space.range.orthonormal, problem.shape
+    problem.design.operator.require_copy("A radius on dependent rows", if_small=True)
     require_memory(basis.shape[1], p, 4, "X on its range", "Use fewer rows or columns.")
     rhs, outside = problem.rhs @ basis, problem.space.range.outside(problem.rhs)
     least, whole = lq_norm(outside, 2), problem.loss.radius
@@ -57,6 +58,7 @@ def onto_range(problem: Problem) -> Reduction:
 def rotate(problem: Problem) -> Reduction:
     """For a two-sided loss in ‖r‖₂, which ignores rotations: at most p + 1 rows, graded by size."""
     (n, p), k = problem.shape, problem.free.count
+    problem.design.operator.require_copy("A penalised fit to a tall X", if_small=True)
     require_memory(n, p, 6, "The QR factor of X", "Use fewer rows or columns.")
     columns = problem.design.columns()
     _, order = scipy.linalg.qr(columns, mode="r", pivoting=True)

@@ -49,7 +49,7 @@ _SETTINGS: dict[str, tuple[str, int, dict[str, Any]]] = {
 
 
 def can_take(problem: Problem) -> bool:
-    return math.prod(problem.shape) <= MAX_ENTRIES
+    return math.prod(problem.shape) <= MAX_ENTRIES and problem.design.operator.allows_copy()
 
 
 def require_usable(solver: str, problem: Problem) -> None:

@@ -1,0 +1,109 @@
+"""q = 1 when the target is an exact combination of a few columns: the cost follows their number.
+
+The `support` grows by the columns best correlated with the `residual` of its least-squares fit,
+and sheds those whose coefficient is within chance, until that residual is rounding. The fit is
+optimal if some λ has
+
+    F'λ = 0,    A[:, support]'λ = signs,    |A'λ| <= 1 elsewhere.
+
+The least λ that meets the equalities is tried, and each column that breaks the bound is pinned
+inside it by one more equality. Only products and columns are used, and no N x N matrix.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._base._norms import largest
+from .._base._types import EPS, Array, Indices
+from .._linalg._growing_qr import GrowingQR
+from .._linalg._normal_equations import NormalEquations
+from .._problem import Point, Problem
+from ._search import Search
+
+METHOD = "native:greedy"
+
+# Each round adds so many columns, or a third as many as it has.
+_BATCH = 24
+# A support beyond this share of the rows is no sparse signal.
+_LONGEST = 0.6
+# The search ends after so many rounds in a row that gain no more than they would on noise.
+_PATIENCE = 2
+# A correlation this many times the median is beyond chance, and joins at once.
+_OBVIOUS = 8.0
+# A residual, or a column's part in the fit, below this share of the target is rounding.
+_EXACT = 256 * EPS
+# A pinned correlation is held here, and one beyond `_AT_RISK` is pinned along with the broken.
+_PIN, _AT_RISK = 0.95, 0.975
+# A column stays if its coefficient is so many standard errors from zero.
+_SIGNIFICANT = 2.5
+
+
+def greedy(problem: Problem, search: Search) -> Iterator[Point]:
+    """Nothing, unless a sparse fit is found."""
+    if (support := _support(problem)) is None:
+        return
+    factor, rhs = GrowingQR(problem.shape[0]), problem.free.remove(problem.rhs)
+    support = support[factor.add(_columns(problem, support))]
+    x = factor.solve(rhs @ factor.basis)
+    x += factor.solve((rhs - factor.basis @ (factor.triangle @ x)) @ factor.basis)
+    if (problem.norm.nearest_allowed(x) != x).any():
+        return
+    (n, p), signs = problem.shape, np.sign(x)
+    point = Point(x, factor.basis @ factor.solve(signs, transposed=True), METHOD)
+    search.monitor.record(METHOD, 0.0)
+    # The largest of p correlations is near √(2 k log p / N); below 1, it is worth certifying.
+    if 2 * support.size * math.log(p) < n:
+        yield point.on_columns(support, p)
+    if (dual := _confirming_dual(problem, factor, signs)) is not None:
+        yield point._replace(dual=dual).on_columns(support, p)
+
+
+def _columns(problem: Problem, columns: Indices) -> Array:
+    return problem.free.remove(problem.design.columns(columns))
+
+
+def _support(problem: Problem) -> Indices | None:
+    (n, p), rhs = problem.shape, problem.free.remove(problem.rhs)
+    support, block, residual = np.arange(0), np.empty((n, 0)), rhs
+    n, floor, idle = n - problem.free.count, _EXACT * np.linalg.norm(rhs), 0
+    while idle < _PATIENCE and (room := int(_LONGEST * n) - support.size) > 0:
+        scores = problem.norm.attraction(z := problem.design.rmatvec(residual))
+        sample = np.sort(np.abs(z[:: 1 + p // 256]))
+        chance = max(_OBVIOUS * sample[sample.size // 2], EPS**0.5 * scores.max())
+        obvious = min(int(np.count_nonzero(scores > chance)), room // 2)
+        scores[support] = 0.0
+        count = min(max(min(_BATCH, n // 8), support.size // 3, obvious), room)
+        joining = largest(scores, count)
+        support, block = np.append(support, joining), np.hstack([block, _columns(problem, joining)])
+        factor, before = NormalEquations(block.T @ block, block[:0].T), np.linalg.norm(residual)
+        x, residual = np.zeros(support.size), rhs
+        for _ in range(2):  # the second round refines
+            x += factor.solve(residual @ block)[0]
+            residual = rhs - block @ x
+        parts, length = np.abs(x) * factor.row_sizes, np.linalg.norm(residual)
+        if length <= floor:
+            return np.asarray(support[parts > floor])
+        # The best m of p columns explain about 2 m log(p / m) of noise's n degrees of freedom.
+        freedom = n - support.size
+        gain = 2 * np.log(before / length) * freedom
+        idle = 0 if gain > 2 * count * math.log(p / count) else idle + 1
+        kept = parts > _SIGNIFICANT * length / math.sqrt(freedom)
+        support, block = support[kept], block[:, kept]
+    return None
+
+
+def _confirming_dual(problem: Problem, factor: GrowingQR, levels: Array) -> Array | None:
+    """`factor` holds the columns whose correlations are to equal `levels`."""
+    while True:  # each round adds a column, and at most N are independent
+        dual = factor.basis @ factor.solve(levels, transposed=True)
+        scores = problem.norm.attraction(z := problem.design.rmatvec(dual))
+        if not (broken := scores > 1 + _EXACT * len(dual)).any():
+            return dual
+        at_risk = broken | ((scores > _AT_RISK) & (scores < 1 - _EXACT * len(dual)))
+        count = min(int(at_risk.sum()), max(_BATCH, levels.size // 4))
+        pinned = largest(scores * at_risk, count)
+        if not (pinned := pinned[factor.add(_columns(problem, pinned))]).size:
+            return None
+        levels = np.append(levels, _PIN * np.sign(z[pinned]))

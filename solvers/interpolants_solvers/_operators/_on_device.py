@@ -1,0 +1,87 @@
+"""Another library's array (CuPy, PyTorch, JAX), whose products run on its own device."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace, device
+
+from .._base import _validation as check
+from .._base._types import Array, Indices
+from ._blocks import SAFE_SQUARES, Scaling
+from ._operator import Operator
+
+# DLPack's code for the host's own memory.
+_HOST = 1
+# Blocks of so many entries (128 MB) keep a GPU busy.
+_DEVICE_ENTRIES = 2**24
+
+
+class OnDevice(Operator):
+    def __init__(self, array: Any) -> None:
+        self._array, self._xp, self.shape = array, array_namespace(array), tuple(array.shape)
+        if array.__dlpack_device__()[0] != _HOST:
+            self.stays_put = f"an array on {device(array)}", "a numpy copy of X"
+            self.block_entries = _DEVICE_ENTRIES
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        return check.is_foreign(X)
+
+    @classmethod
+    def of(cls, X: Any, name: str) -> Operator:
+        check.require_matrix(X, name)
+        if "float64" in array_namespace(X).__array_namespace_info__().dtypes(device=device(X)):
+            return cls(X)
+        if X.__dlpack_device__()[0] == _HOST:  # numpy can read it where it lies
+            from . import as_operator
+
+            return as_operator(check.on_host(X), name)
+        raise TypeError(
+            f"A certificate needs float64, which the device of {name} ({device(X)}) lacks. "
+            "In JAX, set jax_enable_x64; otherwise pass a numpy copy."
+        )
+
+    def columns(self, columns: Indices | slice) -> Array:
+        places = self._here(np.arange(self.shape[1])[columns])
+        return _back(self._xp.astype(self._xp.take(self._array, places, axis=1), self._xp.float64))
+
+    def matvec(self, coef: Array) -> Array:
+        vectors = self._here(coef)
+        return _back(sum(block @ vectors[span, ...] for span, block in self._blocks()))
+
+    def rmatvec(self, dual: Array) -> Array:
+        vectors = self._here(dual)
+        return _back(self._xp.concat([block.T @ vectors for _, block in self._blocks()]))
+
+    def gram(self, scaling: Scaling, dtype: type = np.float64) -> Array:
+        return _back(sum(block @ block.T for block in self._scaled(scaling)))
+
+    def row_norms(self, weights: Array | None) -> Array:
+        blocks = self._scaled(Scaling(np.ones(self.shape[0]), None, weights))
+        squares = _back(sum(self._xp.sum(block * block, axis=1) for block in blocks))
+        safe = (squares == 0) | ((SAFE_SQUARES[0] < squares) & (squares < SAFE_SQUARES[1]))
+        return np.sqrt(squares) if safe.all() and squares.any() else super().row_norms(weights)
+
+    def column_squares(self, scaling: Scaling) -> Array:
+        squares = [self._xp.sum(block * block, axis=0) for block in self._scaled(scaling)]
+        return _back(self._xp.concat(squares))
+
+    def _blocks(self) -> Iterator[tuple[slice, Any]]:
+        for span in self.spans():
+            span = slice(span.start, min(span.stop, self.shape[1]))
+            yield span, self._xp.astype(self._array[:, span], self._xp.float64, copy=False)
+
+    def _scaled(self, scaling: Scaling) -> Iterator[Any]:
+        rows = self._here(scaling.rows)
+        shift, weights = (v if v is None else self._here(v) for v in scaling[1:])
+        for span, block in self._blocks():
+            block = (block if shift is None else block - shift[span]) * rows[:, None]
+            yield block if weights is None else block * weights[span]
+
+    def _here(self, values: Any) -> Any:
+        return self._xp.asarray(np.ascontiguousarray(values), device=device(self._array))
+
+
+def _back(values: Any) -> Array:
+    return np.array(check.on_host(values))

@@ -1,0 +1,199 @@
+"""Every storage gives the answer of its float64 copy, and is never copied itself."""
+
+import os
+import signal
+import tracemalloc
+from collections import Counter
+
+import array_api_strict as xp
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import fft
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+import interpolants as ip
+from interpolants import estimators
+from oracles import gaussian
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def genotypes(n=40, p=4000):
+    """Counts of 0, 1 or 2 with uneven frequencies: far from centred, and full of ties."""
+    rng = np.random.default_rng(0)
+    X = rng.binomial(2, rng.uniform(0.05, 0.5, p), (n, p)).astype(float)
+    return X, X[:, :3].sum(axis=1) - 1.5 + rng.standard_normal(n)
+
+
+def mapped(X, folder):
+    np.save(folder / "X.npy", X.astype(np.int8))
+    return np.load(folder / "X.npy", mmap_mode="r")
+
+
+STORAGES = {
+    "float32": lambda X, _: X.astype(np.float32),
+    "int64 by columns": lambda X, _: np.asfortranarray(X, dtype=np.int64),
+    "int8 mapped": mapped,
+    "dask": lambda X, _: da.from_array(X, chunks=(-1, 900)),
+    "dask int8 in tiles": lambda X, _: da.from_array(X.astype(np.int8), chunks=(25, 1500)),
+    "operator": lambda X, _: aslinearoperator(X),
+    "device": lambda X, _: xp.asarray(X, device=xp.Device("device1")),
+    "device float32": lambda X, _: xp.asarray(X.astype(np.float32), device=xp.Device("device1")),
+}
+PROBLEMS = {
+    "q = 1": lambda X, y: ip.min_norm(X, y, 1),
+    "q = 1.5, intercept": lambda X, y: ip.min_norm(X, y, 1.5, fit_intercept=True),
+    "q = 2": lambda X, y: ip.min_norm(X, y, 2),
+    "q = inf": lambda X, y: ip.min_norm(X, y, np.inf),
+    "margin": lambda X, y: ip.max_margin(X, np.sign(y), 2, fit_intercept=True),
+    "radius, weights": lambda X, y: ip.min_norm(
+        X, y, 1, radius=2.0, penalty_weights=np.arange(X.shape[1]) ** 0.1
+    ),
+    "square-root LASSO": lambda X, y: ip.sqrt_lasso(X, y, 1.5),
+}
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize("storage", STORAGES)
+def test_a_storage_gives_the_float64_answer(storage, problem, tmp_path):
+    X, y = genotypes()
+    fit, expected = PROBLEMS[problem](STORAGES[storage](X, tmp_path), y), PROBLEMS[problem](X, y)
+    assert fit.converged
+    assert fit.solver.startswith("native")
+    assert fit.lower <= expected.upper
+    assert expected.lower <= fit.upper
+    assert isinstance(fit.coef, np.ndarray)
+    assert fit.coef.dtype == np.float64
+    if problem.startswith("q"):
+        np.testing.assert_allclose(X @ fit.coef + fit.intercept, y, atol=1e-8)
+
+
+def test_booleans_are_zeros_and_ones():
+    X, y = genotypes()
+    np.testing.assert_allclose(ip.min_norm(X > 0, y).coef, np.linalg.pinv(X > 0) @ y, atol=1e-12)
+
+
+@pytest.mark.parametrize("storage", ["dask", "device"])
+def test_y_may_live_beside_X(storage):
+    X, y = genotypes()
+    there = da.from_array(y) if storage == "dask" else STORAGES[storage](y, None)
+    fit = ip.min_norm(STORAGES[storage](X, None), there)
+    np.testing.assert_allclose(fit.coef, np.linalg.pinv(X) @ y, atol=1e-12)
+
+
+@pytest.mark.parametrize("storage", [s for s in STORAGES if "int" not in s and s != "operator"])
+def test_a_nan_is_found_wherever_it_lives(storage):
+    X, y = genotypes()
+    X[7, 3001] = np.nan
+    with pytest.raises(ValueError, match=r"X\[7, 3001\] is nan"):
+        ip.min_norm(STORAGES[storage](X, None), y, 1.5)
+
+
+def peak_bytes(solve):
+    tracemalloc.start()
+    try:
+        solve()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("q", [1, 1.5, 2])
+@pytest.mark.parametrize("storage", ["float32", "int8 mapped"])
+def test_a_narrow_array_is_not_copied(storage, q, tmp_path):
+    X, y = genotypes(200, 40_000)
+    stored = STORAGES[storage](X, tmp_path)
+    assert peak_bytes(lambda: ip.min_norm(stored, y, q)) < X.nbytes / 5
+    assert peak_bytes(lambda: estimators.MinNormRegressor(q).fit(stored, y)) < X.nbytes / 5
+
+
+def test_a_partial_transform_recovers_a_sparse_signal_without_its_matrix():
+    rng, n, p = np.random.default_rng(0), 400, 2**15
+    rows, signal = rng.choice(p, n, replace=False), np.zeros(p)
+    signal[rng.choice(p, 15, replace=False)] = rng.standard_normal(15)
+    X = LinearOperator(
+        (n, p),
+        lambda b: fft.dct(b, axis=0, norm="ortho")[rows],
+        lambda r: fft.idct(np.bincount(rows, r.ravel(), p), norm="ortho"),
+        dtype=float,
+    )
+    np.testing.assert_allclose(ip.min_norm(X, X @ signal, 1).coef, signal, atol=1e-10)
+    for q in (1, 2):
+        assert peak_bytes(lambda q=q: ip.min_norm(X, X @ signal, q)) < 8 * n * p / 5
+
+
+def test_an_operator_must_have_a_true_transpose():
+    X, y = gaussian(10, 50)
+    with pytest.raises(TypeError, match="needs an rmatvec"):
+        ip.min_norm(LinearOperator(X.shape, X.dot), y)
+    with pytest.raises(ValueError, match="not the transpose"):
+        ip.min_norm(LinearOperator(X.shape, X.dot, (2 * X.T).dot), y)
+
+
+@pytest.mark.parametrize(("q", "most"), [(2, 4), (1.5, 10), (1, 15)])
+@pytest.mark.parametrize("design", [gaussian, genotypes])
+def test_each_block_of_a_dask_array_is_computed_few_times(design, q, most):
+    (X, y), counts = design(60, 30_000), Counter()
+
+    def read(block, block_id=None):
+        counts[block_id] += 1
+        return block
+
+    lazy = da.from_array(X, chunks=(-1, 5000)).map_blocks(read, meta=X[:0, :0])
+    assert ip.min_norm(lazy, y, q).converged
+    assert len(counts) == 6
+    assert max(counts.values()) <= most
+
+
+@pytest.mark.parametrize("storage", ["dask", "operator"])
+def test_what_needs_a_copy_is_refused_by_name(storage):
+    X, y = genotypes()
+    for options, name in [({"solver": "cvxpy"}, "cvxpy"), ({"prove": True}, "prove")]:
+        with pytest.raises(ValueError, match=f"{name}.* needs all of X in memory"):
+            ip.min_norm(STORAGES[storage](X, None), y, 1, **options)
+    X[0] = X[1] + 1e-7 * X[0]
+    with pytest.raises(ValueError, match="needs all of X in memory"):
+        ip.min_norm(STORAGES[storage](X, None), y, 1.5)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_estimators_take_every_storage(storage, tmp_path):
+    (X, y), weights = genotypes(), np.arange(40) % 3
+    stored = STORAGES[storage](X, tmp_path)
+    for model, target in [
+        (estimators.MinNormRegressor, y),
+        (estimators.MaxMarginClassifier, y > 0),
+    ]:
+        fitted, expected = (model().fit(each, target, weights) for each in (stored, X))
+        np.testing.assert_allclose(fitted.coef_, expected.coef_, atol=1e-9)
+        np.testing.assert_allclose(fitted.predict(stored), expected.predict(X), atol=1e-7)
+        with pytest.raises(ValueError, match="has 3999 features"):
+            fitted.predict(STORAGES[storage](X[:, 1:], tmp_path.parent))
+
+
+def test_a_solve_on_a_cluster_survives_a_killed_worker():
+    from distributed import Client, LocalCluster
+
+    X, y = gaussian(30, 20_000)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as c,
+    ):
+        victims = [next(iter(c.run(os.getpid).values()))]
+
+        def kill_once(progress):
+            if victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        with dask.config.set(scheduler=c):
+            fit = ip.min_norm(da.from_array(X, chunks=(-1, 5000)), y, 1.5, callback=kill_once)
+    assert not victims
+    assert fit.converged
+    assert fit.upper == pytest.approx(ip.min_norm(X, y, 1.5).upper, rel=1e-7)
