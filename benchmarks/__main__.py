@@ -18,6 +18,8 @@ SECTIONS = {
     "reuse": grams.reuse,
     "memory": scale.memory,
     "mapped": scale.memory_mapped,
+    "genotypes": scale.mapped_genotypes,
+    "dask": scale.on_a_cluster,
     "sparse": scale.sparse_wide,
     "tall": scale.tall,
     "real": studies.real_data,

@@ -1,5 +1,6 @@
 """Shapes and signals other than the Gram table's, each against the tool that is best there."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,8 @@ SPGL1_TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10)
 
 
 def row(name, shape, ours, peer, theirs, target):
-    mine, other = race(ours, theirs, budget=3, rounds=15)
+    with warnings.catch_warnings(action="ignore"):  # the error column shows a wide bracket
+        mine, other = race(ours, theirs, budget=3, rounds=15)
     fits = mine.result if isinstance(mine.result, list) else [mine.result]
     error = f"{max(max(fit.gap, fit.residual) for fit in fits):.0e}"
     ratio, size = other.seconds / mine.seconds, f"{shape[0]} x {shape[1]}"

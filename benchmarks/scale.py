@@ -31,18 +31,18 @@ def traced(call):
 
 def dense_row(name, X, y, q, **options):
     fit, seconds, peak = traced(partial(ip.min_norm, X, y, q, **options))
-    share = peak / X.nbytes
+    share = peak / (8 * X.size)
     return (
         name,
         f"{q:g}",
         duration(seconds),
         f"{share:.3f}",
-        f"0.25 {verdict(share < 0.25)}",
+        f"0.2 {verdict(share < 0.2)}",
         error(fit),
     )
 
 
-DENSE_HEADINGS = ("X", "q", "time", "extra memory / X", "target", "error")
+DENSE_HEADINGS = ("X", "q", "time", "extra memory / X in float64", "target", "error")
 
 
 def memory():
@@ -119,3 +119,40 @@ def tall():
     qs = (1, 1.5, 2, np.inf)
     rows = ((name, *(answer(*case, q) for q in qs)) for name, case in cases.items())
     table("Tall, 100,000 x 50: time (error)", ("problem", *(f"q = {q:g}" for q in qs)), rows)
+
+
+def mapped_genotypes():
+    shape, rng = (1000, 2_000_000), np.random.default_rng(0)
+    thresholds = rng.integers(13, 128, shape[1], dtype=np.uint8)  # frequencies of 5% to 50%
+    with tempfile.TemporaryDirectory() as folder:
+        stored = np.lib.format.open_memmap(Path(folder) / "X.npy", "w+", np.int8, shape)
+        for row in stored:
+            row[:] = (rng.integers(256, size=(2, shape[1]), dtype=np.uint8) < thresholds).sum(0)
+        stored.flush()
+        X = np.load(Path(folder) / "X.npy", mmap_mode="r")
+        y = X[:, 0] + rng.standard_normal(shape[0])
+        rows = (dense_row("int8, 2 GB on disk", X, y, q) for q in (1, 1.5))
+        table("Memory-mapped genotypes, 1000 x 2,000,000", DENSE_HEADINGS, rows)
+
+
+def on_a_cluster():
+    import dask.array as da
+    from distributed import Client, LocalCluster
+
+    # Twice the workers' memory, so every pass draws the blocks afresh.
+    X = da.random.default_rng(0).standard_normal((200, 5_000_000), chunks=(-1, 50_000))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, memory_limit="2GB", **options) as cluster, Client(cluster):
+        y = X[:, 0].compute() + np.random.default_rng(0).standard_normal(200)
+        start = time.perf_counter()
+        X.sum().compute()
+        one_pass = time.perf_counter() - start
+
+        def row(q):
+            start = time.perf_counter()
+            fit = ip.min_norm(X, y, q)
+            seconds = time.perf_counter() - start
+            return f"{q:g}", duration(seconds), f"{seconds / one_pass:.1f}", error(fit)
+
+        title = "Dask, 200 x 5,000,000 (8 GB) on two workers of 2 GB"
+        table(title, ("q", "time", "time / X.sum()", "error"), map(row, (1, 1.5, 2)))

@@ -1,5 +1,6 @@
 """Certified minimum-norm interpolation, and the theory of why it generalises."""
 
+from ._progress import progress_bar
 from .solvers import (
     ConvergenceWarning,
     InfeasibleError,
@@ -32,6 +33,7 @@ __all__ = [
     "min_norm_dual",
     "min_norm_many",
     "min_norm_path",
+    "progress_bar",
     "radius_path",
     "sqrt_lasso",
     "sqrt_lasso_path",

@@ -1,14 +1,16 @@
 """An opt-in progress bar."""
 
+import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from interpolants_solvers.internal import Array
+from interpolants_solvers import Progress
+from interpolants_solvers.internal import Array, check
 
 _Item = TypeVar("_Item")
 
@@ -44,3 +46,30 @@ def shared_bar(weights: Sequence[float], description: str, show: bool) -> Iterat
         with Bar(console=console.Console(stderr=True), transient=True) as bar:
             bar.add_task(description, total=sum(weights))
             yield shares
+
+
+@contextmanager
+def progress_bar(tol: float = 1e-8) -> Iterator[Callable[[Progress], None]]:
+    """A `callback` for any solve, which draws log(gap) / log(tol) on standard error.
+
+    The gap is the running method's own estimate, so the bar starts afresh with each stage.
+
+    Examples
+    --------
+    >>> import interpolants as ip
+    >>> with ip.progress_bar() as bar:
+    ...     fit = ip.min_norm([[1.0, 2.0, 3.0]], [1.0], 1.5, callback=bar)
+    """
+    from rich import console, progress
+
+    digits = math.log(min(check.as_positive(tol, "tol"), 0.1))
+    columns = "{task.description}", progress.BarColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading X", total=1.0)
+
+        def show(step: Progress) -> None:
+            share = math.log(max(step.gap, 1e-300)) / digits if step.gap < 1 else 0.0
+            text = f"{step.solver}, step {step.n_iter}, gap {step.gap:.0e}"
+            bar.update(task, completed=min(share, 0.99), description=text)
+
+        yield show

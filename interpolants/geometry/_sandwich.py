@@ -19,6 +19,7 @@ from interpolants_solvers.internal import (
     lq_norm,
     norm_and_gradient,
     power_of_two,
+    require_memory,
 )
 
 from .._lazy import LazyColumns, gram_columns, is_small, require_exact_shortcut
@@ -84,8 +85,10 @@ def sandwich(
     cov : array-like or Covariance, optional
         The covariance of the rows, for Gordon's interval.
     """
-    X, q = dense(check.as_matrix(X_tail, "X_tail")), check.as_exponent(q)
-    n, p = X.shape
+    given, q = check.as_matrix(X_tail, "X_tail"), check.as_exponent(q)
+    n, p = given.shape
+    require_memory(n, max(n, p), 4, "The sandwich's copy of X_tail", "Use fewer rows or columns.")
+    X = dense(given)
     random = as_generator(rng).standard_normal((check.as_count(starts, "starts", 0), n))
     gordon = None
     if cov is not None:

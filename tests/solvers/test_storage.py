@@ -1,7 +1,6 @@
 """Every storage gives the answer of its float64 copy, and is never copied itself."""
 
-import os
-import signal
+import multiprocessing
 import tracemalloc
 from collections import Counter
 
@@ -10,11 +9,11 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from scipy import fft
+from scipy import fft, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import interpolants as ip
-from interpolants import estimators
+from interpolants import covariance, estimators, geometry, kernels, spectral
 from oracles import gaussian
 
 
@@ -186,14 +185,39 @@ def test_a_solve_on_a_cluster_survives_a_killed_worker():
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as c,
     ):
-        victims = [next(iter(c.run(os.getpid).values()))]
+        victims = [each for each in multiprocessing.active_children() if "Dask" in each.name][:1]
+        assert victims
 
         def kill_once(progress):
             if victims:
-                os.kill(victims.pop(), signal.SIGKILL)
+                victims.pop().kill()
 
         with dask.config.set(scheduler=c):
             fit = ip.min_norm(da.from_array(X, chunks=(-1, 5000)), y, 1.5, callback=kill_once)
     assert not victims
     assert fit.converged
     assert fit.upper == pytest.approx(ip.min_norm(X, y, 1.5).upper, rel=1e-7)
+
+
+def test_the_progress_bar_draws_on_standard_error_alone(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with ip.progress_bar() as bar:
+        ip.min_norm(*gaussian(20, 200), 1.5, callback=bar)
+    out, err = capsys.readouterr()
+    assert "quasi-newton" in err
+    assert not out
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: geometry.sandwich(sparse.eye_array(10**5, 10**7, format="csr"), 1.5),
+        lambda: kernels.kernel_matrix(np.zeros((10**6, 1))),
+        lambda: covariance.power_law(10**11),
+        lambda: spectral.optimal_split(covariance.isotropic(10**7), 10.0),
+    ],
+)
+def test_a_dense_array_that_will_not_fit_is_named(call):
+    with pytest.raises(MemoryError, match="is a dense .* array and needs about"):
+        call()

@@ -23,6 +23,8 @@ from ._working_set import large_columns, small_columns
 
 # Outside this range of q the dual is too far from quadratic for BFGS.
 SMOOTH = (1.04, 4.0)
+# That range with few columns a row, where the dual is further from quadratic; and with many.
+SMOOTH_IF_NARROW, SMOOTH_IF_VERY_WIDE = (1.2, 4.0), (1.04, 6.0)
 # From so many columns a row, a working set of them pays.
 VERY_WIDE = 6
 # From so many rows a column, and so many more, an N x N matrix is not worth forming.
@@ -95,7 +97,9 @@ def needs_gram(problem: Problem) -> bool:
 
 
 def _smooth(problem: Problem) -> bool:
-    in_range = SMOOTH[0] <= problem.norm.q <= SMOOTH[1] and not _quadratic(problem)
+    n, p = problem.shape
+    low, high = SMOOTH_IF_NARROW if p <= 3 * n else SMOOTH_IF_VERY_WIDE if p >= 30 * n else SMOOTH
+    in_range = low <= problem.norm.q <= high and not _quadratic(problem)
     return in_range and _wide(problem) and isinstance(problem.loss, Exact)
 
 

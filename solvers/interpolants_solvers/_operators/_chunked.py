@@ -106,7 +106,9 @@ def _compute(tasks: list[tuple[Any, ...]]) -> Partial:
         groups = (partials[i : i + _FAN_IN] for i in range(0, len(partials), _FAN_IN))
         partials = [call(Partial.combine, group) for group in groups]
     # A vector of p entries travels in the graph: scattered, it would be lost with its worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+    # Without a cluster the key must not be set: restoring it would delete distributed's defaults.
+    limit = "distributed.admin.large-graph-warning-threshold"
+    with dask.config.set({limit: "1 TB"} if dask.config.get(limit, None) else {}):
         return Partial(*partials[0].compute())
 
 
