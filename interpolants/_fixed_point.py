@@ -5,16 +5,17 @@ degrees of freedom solves
 
     Σ E du_j/dg = D,        n γ² = σ² + risk,        risk = γ² Σ E (u_j - m_j)².
 
-The first fixes the level θ, and the second γ. The interpolant has D = n.
+The first fixes the level θ, and the second γ. The interpolant has D = n. For a penalised fit, an
+`Imbalance` takes the place of the first.
 """
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
-from scipy.optimize import brentq, elementwise
+from scipy.optimize import brentq
 from scipy.special import logsumexp
 
 from ._kinds import Kinds
@@ -28,14 +29,26 @@ _RECOVERED = 1e-7
 # Doubling a first step of 0.05 so many times passes every logarithm that float64 can hold.
 _DOUBLINGS = 17
 
+# A function of log θ, log γ and log D that rises with θ, and is 0 at the fit that is wanted.
+Imbalance: TypeAlias = Callable[[float, float, float], float]
+
+
+class _HasNoise(Protocol):
+    @property
+    def log_noise(self) -> float: ...
+
+
+_State = TypeVar("_State", bound=_HasNoise)
+
 
 class State(NamedTuple):
-    """A solution: log θ, log γ (-inf for exact recovery), and the moments there."""
+    """A solution: log θ, log γ (-inf for exact recovery), the moments, and the worst imbalance."""
 
     level: float
     log_noise: float
     moments: Moments
     kinds: Kinds
+    residual: float = 0.0
 
     def in_units_of_y(self, sums: np.ndarray) -> float:
         """γ² times the total of a second moment."""
@@ -50,39 +63,58 @@ class State(NamedTuple):
 def increasing_root(f: Callable[[float], float], guess: float, xtol: float = 1e-9) -> float:
     """The root of an increasing function, bracketed by stepping out from `guess`."""
     f = cache(f)
-    below = f(guess) < 0
-    found = elementwise.bracket_root(
-        np.vectorize(lambda x: f(float(x)), otypes=[float]),
-        *((guess, guess + 0.05) if below else (guess - 0.05, guess)),
-        **{"xmin" if below else "xmax": guess},
-        maxiter=_DOUBLINGS,
-    )
-    if not found.success:
-        raise ArithmeticError("The scalar model has no solution within the range of float64.")
-    return float(brentq(f, *map(float, found.bracket), xtol=xtol))
+    # scipy's bracket_root does this too, but takes longer than all the evaluations of f.
+    step = 0.05 if f(guess) < 0 else -0.05
+    for _ in range(_DOUBLINGS):
+        if f(guess + step) * step >= 0:
+            return float(brentq(f, guess, guess + step, xtol=xtol))
+        guess, step = guess + step, 2 * step
+    raise ArithmeticError("The scalar model has no solution within the range of float64.")
 
 
-def calibrate(kinds: Kinds, q: float, freedom: float, log_noise: float, guess: float) -> State:
-    """The level at which the fit has so many degrees of freedom."""
+def calibrate(
+    kinds: Kinds, q: float, freedom: float | Imbalance, log_noise: float, guess: float
+) -> State:
+    """The level at which the fit has so many degrees of freedom, or no imbalance."""
 
     @cache
     def at(level: float) -> Moments:
         return moments(kinds.counts, kinds.log_scales, kinds.log_signals - log_noise, q, level)
 
     def excess(level: float) -> float:
-        return math.log(freedom) - math.log(max(at(level).freedom.sum(), 1e-300))
+        found = math.log(max(at(level).freedom.sum(), 1e-300))
+        return freedom(level, log_noise, found) if callable(freedom) else math.log(freedom) - found
 
     level = increasing_root(excess, guess)
-    return State(level, log_noise, at(level), kinds)
+    return State(level, log_noise, at(level), kinds, abs(excess(level)))
+
+
+def at_level(
+    kinds: Kinds, q: float, n: float, noise_std: float, level: float, guess: float
+) -> State:
+    """The second equation alone, at a level where D < n."""
+
+    @cache
+    def at(log_noise: float) -> State:
+        found = moments(kinds.counts, kinds.log_scales, kinds.log_signals - log_noise, q, level)
+        return State(level, log_noise, found, kinds)
+
+    return _balanced(at, n, noise_std, guess)
 
 
 def solve(
-    kinds: Kinds, q: float, n: float, noise_std: float, freedom: float, near: State | None = None
+    kinds: Kinds,
+    q: float,
+    n: float,
+    noise_std: float,
+    freedom: float | Imbalance,
+    near: State | None = None,
 ) -> State:
     """Both equations, starting from a `near` solution if there is one."""
+    turn = kinds.turning_scale(n if callable(freedom) else freedom)
     log_sigma = math.log(noise_std) if noise_std else -math.inf
     log_total = np.logaddexp(2 * log_sigma, logsumexp(2 * kinds.log_signals, b=kinds.counts))
-    level, guess = kinds.turning_scale(freedom), (float(log_total) - math.log(n)) / 2
+    level, guess = turn, (float(log_total) - math.log(n)) / 2
     if near is not None and near.log_noise > -math.inf:
         level, guess = near.level, near.log_noise
 
@@ -93,25 +125,32 @@ def solve(
         level = state.level
         return state
 
-    def surplus(log_noise: float) -> float:
-        """log(n γ² / (σ² + risk)), which rises with γ."""
-        log_error = math.log(min(max(at(log_noise).moments.error.sum(), 1e-300), 1e300))
-        return math.log(n) - float(np.logaddexp(log_error, 2 * (log_sigma - log_noise)))
-
     if not noise_std:
         weakest = kinds.log_signals[np.isfinite(kinds.log_signals)].min() + math.log(_RECOVERED)
-        if surplus(weakest) >= 0:
+        if _surplus(at(weakest), n, noise_std) >= 0:
             return at(weakest)._replace(log_noise=-math.inf)
-        level = kinds.turning_scale(freedom)
-    return at(increasing_root(surplus, guess, 1e-8))
+        level = turn
+    return _balanced(at, n, noise_std, guess)
+
+
+def _surplus(state: State, n: float, noise_std: float) -> float:
+    """log(n γ² / (σ² + risk)), which rises with γ."""
+    log_sigma = math.log(noise_std) if noise_std else -math.inf
+    log_error = math.log(min(max(state.moments.error.sum(), 1e-300), 1e300))
+    return math.log(n) - float(np.logaddexp(log_error, 2 * (log_sigma - state.log_noise)))
+
+
+def _balanced(at: Callable[[float], State], n: float, noise_std: float, guess: float) -> State:
+    state = at(increasing_root(lambda x: _surplus(at(x), n, noise_std), guess, 1e-8))
+    return state._replace(residual=max(state.residual, abs(_surplus(state, n, noise_std))))
 
 
 def refined(
     kinds: Kinds,
     n: float,
-    solve_on: Callable[[Kinds, State | None], State],
-    measure: Callable[[State], float],
-) -> tuple[State, bool]:
+    solve_on: Callable[[Kinds, _State | None], _State],
+    measure: Callable[[_State], float],
+) -> tuple[_State, bool]:
     """Solve on ever more kinds, binned around the last solution; and whether that settled."""
     state, last, turn = None, math.nan, kinds.turning_scale(n)
     log_noise = max(float(kinds.log_signals.max()) - math.log(n) / 2, -700.0)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from interpolants_solvers.internal import MatrixLike, check, conjugate, lq_norm, warn
 
@@ -27,8 +28,8 @@ def curves(
     x: str,
     y: str | Sequence[str] = "excess_risk",
     *,
-    by: str | None = None,
-    theory: Callable[..., float] | None = None,
+    by: str | Sequence[str] | None = None,
+    theory: Callable[..., float | None] | None = None,
     median: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
@@ -37,25 +38,31 @@ def curves(
     Parameters
     ----------
     table : DataFrame
-        From `experiments.sweep`. Failed fits are left out, with a warning.
+        From `experiments.sweep`. Failed fits are left out, with a warning. A point is drawn
+        hollow if most of its draws had no exact fit, so that another loss stood in.
     x : str
     y : str or list of str
         One curve for each column.
-    by : str, optional
-        One curve for each value of this column. Every other parameter must be fixed.
+    by : str or list of str, optional
+        One curve for each value of these columns. Every other parameter must be fixed.
     theory : callable, optional
-        theory(x), or theory(x, by), is drawn dashed.
+        theory(x, *by) is drawn as a line in its series' colour, with the simulation as points
+        on top. It may return None for a series that has no theory.
     median : bool
         Draw the median and the quartiles instead, for risks whose mean may be infinite.
     ax : Axes, optional
     """
-    columns, keys = [y] if isinstance(y, str) else list(y), [x] if by is None else [x, by]
+    columns, splits = (
+        [names] if isinstance(names, str) else list(names or ()) for names in (y, by)
+    )
+    keys = [x, *splits]
     for name in (*keys, *columns):
         check.require_choice(name, "column", tuple(table.columns))
     if "repetition" in table and table.duplicated([*keys, "repetition"]).any():
         raise ValueError(
             f"Several settings share each value of {' and '.join(keys)}, and would be averaged. "
-            "Select one with table.query(...), or name the other parameter in by=."
+            "Select one with table.query(...) or experiments.best_tuned, or name the other "
+            "parameter in by=."
         )
     if missing := int(table[columns].isna().any(axis=1).sum()):
         warn(f"{missing} of {len(table)} rows have no value, and are left out.", UserWarning)
@@ -68,26 +75,56 @@ def curves(
     ax, table = _axes(ax), table.copy()
     if table[x].map(lambda value: type(value) is int).all() and table[x].dtype == object:
         table[x] = table[x].astype(float)  # integers too large for int64, such as p = 10**100
-    groups: Any = [(None, table)] if by is None else table.groupby(by, sort=False, dropna=False)
-    for level, rows in groups:
+    groups: Any = table.groupby(splits, sort=False, dropna=False) if splits else [((), table)]
+    keyed: dict[str, Line2D] = {}
+    for levels, rows in groups:
+        names = [_name(*pair) for pair in zip(splits, levels, strict=True) if _is_set(*pair, table)]
         for column in columns:
-            values = rows.groupby(x)[column]
-            centre = values.median() if median else values.mean()
-            band = centre - 2 * values.sem(), centre + 2 * values.sem()
-            if median:
-                band = values.quantile(0.25), values.quantile(0.75)
-            names = [] if by is None else [_name(by, level)]
             label = ", ".join(names + [_label(column)] * (len(columns) > 1)) or "simulated"
-            (line,) = ax.plot(centre.index, centre, "o-", markersize=3.5, label=label)
-            ax.fill_between(centre.index, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+            line = _simulated(ax, rows.groupby(x)[column], median, label)
+            places, heights = map(np.asarray, line.get_data())
             if theory is not None and column == columns[0]:
-                predicted = [theory(v) if by is None else theory(v, level) for v in centre.index]
-                ax.plot(centre.index, predicted, "k--", linewidth=1.1)
-    if theory is not None:
-        ax.lines[-len(columns)].set_label("theory")
+                predicted = np.array([theory(v, *levels) for v in places.tolist()], dtype=float)
+                if not np.isnan(predicted).all():
+                    line.set_linestyle("")
+                    ax.plot(
+                        places, predicted, "--", color=line.get_color(), linewidth=1.2, zorder=1.9
+                    )
+                    keyed["theory"] = Line2D([], [], color="grey", linestyle="--", linewidth=1.2)
+            if "exact_fit" in rows and (inexact := _mostly_inexact(rows, x, column)).any():
+                hollow: Any = {
+                    "marker": "o",
+                    "linestyle": "",
+                    "markersize": 5,
+                    "markerfacecolor": "white",
+                }
+                ax.plot(places[inexact], heights[inexact], color=line.get_color(), **hollow)
+                keyed["no exact fit"] = Line2D([], [], color="grey", **hollow)
     ax.set(xlabel=_label(x), ylabel=_label(columns[0]) if len(columns) == 1 else "")
-    ax.legend(fontsize="small")
+    handles, labels = ax.get_legend_handles_labels()
+    ax.legend([*handles, *keyed.values()], [*labels, *keyed], fontsize="small")
     return ax
+
+
+def _simulated(ax: Axes, values: Any, median: bool, label: str) -> Line2D:
+    centre = values.median() if median else values.mean()
+    band = centre - 2 * values.sem(), centre + 2 * values.sem()
+    if median:
+        band = values.quantile(0.25), values.quantile(0.75)
+    (line,) = ax.plot(centre.index, centre, "o-", markersize=3.5, label=label)
+    ax.fill_between(centre.index, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+    return line
+
+
+def _mostly_inexact(rows: pd.DataFrame, x: str, column: str) -> Any:
+    """For each x. An estimator that does not aim at an exact fit has a missing `exact_fit`."""
+    exact = rows["exact_fit"].astype("boolean").where(rows[column].notna())
+    return (exact.groupby(rows[x]).mean() < 0.5).fillna(False).to_numpy(bool)
+
+
+def _is_set(column: str, level: Any, table: pd.DataFrame) -> bool:
+    """One method's parameter is missing for the others, and their names leave it out."""
+    return not ("method" in table and column != "method" and pd.isna(level))
 
 
 def dual_ball(X_tail: MatrixLike, q: float, width: float, ax: Axes | None = None) -> Axes:

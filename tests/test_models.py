@@ -125,3 +125,35 @@ def test_the_best_heads_risk_is_near_the_predicted_risk(q, noise):
 def test_exact_ties_count_one_half():
     risk = models.LabelFlipModel(np.ones(6), [0.1] * 6, design="rademacher").bayes_risk
     assert risk == pytest.approx(math.comb(6, 3) / 64 / 2, abs=4 * risk.standard_error)
+
+
+WHOLES = {
+    "regression": lambda cov, **k: models.RegressionModel(cov, SIGNAL, 0.5, intercept=1.0, **k),
+    "flips": lambda cov, **k: models.LabelFlipModel(cov, SIGNAL, 0.1, **k),
+    "logistic": lambda cov, **k: models.LogisticModel(cov, SIGNAL, **k),
+    "mixture": lambda cov, **k: models.GaussianMixtureModel(cov, SIGNAL, 0.1, **k),
+}
+SIGNAL = np.array([1.0, -0.5, 0.3, 0.8, -0.6])
+
+
+@pytest.mark.parametrize("design", ["gaussian", "rademacher"])
+@pytest.mark.parametrize("cov", [np.arange(1.0, 6), covariance.ar1(5, 0.6)], ids=["diagonal", "AR"])
+@pytest.mark.parametrize("kind", WHOLES)
+def test_a_partly_observed_model_is_the_whole_with_columns_dropped(kind, cov, design):
+    whole = WHOLES[kind](cov, design=design)
+    coef, padded = np.array([0.7, 1.2]), np.array([1.2, 0, 0, 0.7, 0])
+    for part in whole.observe([3, 0]), whole.observe(4).observe([3, 0]):
+        assert part.risk(coef, 0.3) == pytest.approx(whole.risk(padded, 0.3))
+        assert part.excess_risk(coef, 0.3) == pytest.approx(whole.excess_risk(padded, 0.3))
+        X, y = part.sample(100_000, 0)
+        scores = X @ coef + 0.3
+        losses = (y - scores) ** 2 if kind == "regression" else y * scores < 0
+        assert losses.mean() == pytest.approx(part.risk(coef, 0.3), rel=0.03)
+    assert whole.observe(5).unobserved_signal == 0
+
+
+def test_a_huge_model_is_observed_without_being_expanded():
+    part = models.RegressionModel(covariance.isotropic(1e20), [(1e-10, 1e20)], 2.0).observe(3)
+    assert (part.unobserved_signal, part.noise_std**2, part.bayes_risk) == pytest.approx((1, 5, 4))
+    with pytest.raises(ValueError, match="has only 3"):
+        part.observe(4)

@@ -1,4 +1,5 @@
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -10,11 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import interpolants as ip
 from interpolants import covariance, experiments, models, plots, theory
-from interpolants.experiments import _repetition
+from interpolants.experiments import _repetition, _scoring
 
 GRID = {"n": [8, 12], "p": [30, 60], "q": [1, 1.5, np.inf]}
 
@@ -60,6 +64,44 @@ def test_results_depend_on_the_seed_alone():
     assert not np.isin(sweep(seed=1)["value"], table["value"]).any()
 
 
+class Counted(experiments.Dataset):
+    pickled = 0
+
+    def __reduce__(self):
+        Counted.pickled += 1
+        return experiments.Dataset, (self.X, self.y)
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing", "sequential"])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_every_back_end_gives_the_same_table(backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        table = sweep({**GRID, "q": 2}, 5, methods={"ridge": Ridge()})
+    assert_identical(table, sweep({**GRID, "q": 2}, 5, methods={"ridge": Ridge()}))
+
+
+def test_a_dense_covariance_travels_factored(monkeypatch):
+    def as_a_worker_would(setting, *rest, run=_repetition.run):
+        return run(pickle.loads(pickle.dumps(setting)), *rest)
+
+    calls, svd = [], np.linalg.svd
+    monkeypatch.setattr(np.linalg, "svd", lambda A, **k: calls.append(A.shape) or svd(A, **k))
+    monkeypatch.setattr(_repetition, "run", as_a_worker_would)
+    sweep({"n": [5, 6]}, 3, models.RegressionModel(covariance.ar1(33, 0.5), np.ones(33)))
+    assert calls.count((33, 33)) == 1
+
+
+def test_a_huge_grid_starts_before_it_is_built(monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    built = []
+    monkeypatch.setattr(_repetition, "run", stop)
+    with pytest.raises(KeyboardInterrupt):
+        sweep({"n": range(1, 501), "p": range(2, 502)}, 1, lambda p: built.append(p) or model(p))
+    assert len(built) == 1000
+
+
 def test_dask_gives_the_same_table(tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {
@@ -71,6 +113,9 @@ def test_dask_gives_the_same_table(tmp_path):
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         with joblib.parallel_config(backend="dask"):
             table = sweep(out=tmp_path / "rows.jsonl")
+            Counted.pickled, data = 0, Counted(*model(300).sample(40, 0))
+            assert len(sweep({"n": [10, 20]}, 8, data)) == 16
+            assert Counted.pickled <= 2  # for its name on the cluster, and for the journey
         loaded = client.run(
             lambda: "interpolants.experiments._repetition" in __import__("sys").modules
         )
@@ -82,8 +127,8 @@ def test_blas_is_held_to_one_thread_and_then_released(monkeypatch):
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    seen, error = [], _repetition._error
-    monkeypatch.setattr(_repetition, "_error", lambda *a: seen.append(threads()) or error(*a))
+    seen, error = [], _scoring._error
+    monkeypatch.setattr(_scoring, "_error", lambda *a: seen.append(threads()) or error(*a))
     with threadpool_limits(2):
         before = threads()
         sweep({"n": 5, "p": 9}, 1)
@@ -138,7 +183,7 @@ def test_resuming_from_any_torn_point_gives_the_same_table(tmp_path):
     ):
         path.write_bytes(whole[:size])
         assert_identical(sweep(grid, out=path), table)
-        assert path.read_bytes() == whole
+        assert path.read_bytes().rstrip() == whole.rstrip()
     assert_identical(experiments.load(path), table)
 
 
@@ -151,21 +196,96 @@ def test_finished_work_is_not_repeated(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_resuming_after_kill_9(tmp_path):
     path = tmp_path / "rows.jsonl"
-    script = f"from test_sweep import sweep; sweep(repetitions=30, out={str(path)!r})"
+    script = f"from test_sweep import sweep; sweep(repetitions=3000, out={str(path)!r})"
     with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent) as process:
         while process.poll() is None and not (path.exists() and path.read_bytes().count(b"\n") > 9):
             time.sleep(0.01)
+        with pytest.raises(BlockingIOError, match="Another sweep is writing"):
+            sweep(out=path)
         process.send_signal(signal.SIGKILL)
-    assert 0 < len(experiments.load(path)) < 360
-    assert_identical(sweep(repetitions=30, out=path), sweep(repetitions=30))
+    assert 0 < len(experiments.load(path)) < 36000
+    grid = {"q": [np.inf, 2, 1.0], "p": [60, 30.0, 45], "n": 8}
+    extended = {"grid": grid, "repetitions": 4, "methods": {"ridge": (Ridge(), {"alpha": [1, 2]})}}
+    afresh = sweep(**extended)
+    assert_identical(sweep(**extended, out=path), afresh)
+    assert_identical(experiments.load(path).head(len(afresh)), afresh)
+
+
+def test_a_file_grows_by_the_missing_fits_alone(tmp_path, monkeypatch):
+    def fitted(grid, repetitions, **methods):
+        done.clear()
+        sweep(grid, repetitions, methods=methods or None, out=tmp_path / "rows")
+        return len(done)
+
+    done, run = [], _repetition.run
+    monkeypatch.setattr(_repetition, "run", lambda *a: done.extend(a[2]) or run(*a))
+    assert fitted({"n": 8, "p": 30}, 2) == 2
+    assert fitted({"p": 30, "n": 8}, 3) == 1
+    assert fitted({"n": 8, "p": [20, 30], "q": [1, 2]}, 3) == 9
+    assert fitted({"n": 8, "p": 30, "q": 2}, 2, ridge=(Ridge(), {"alpha": [1]})) == 2
+    assert fitted({"n": 8, "p": 30}, 2, ridge=(Ridge(), {"alpha": [5, 1.0]})) == 2
+    assert fitted({"n": 8, "p": 20}, 1) == 0
+    assert len(experiments.load(tmp_path / "rows")) == 16
+
+
+def test_an_estimator_is_known_by_what_its_functions_do(tmp_path):
+    def run(transform):
+        methods = {"mapped": make_pipeline(FunctionTransformer(transform), Ridge())}
+        return sweep({"n": 8, "p": 30}, 1, methods=methods, out=tmp_path / "rows")
+
+    assert_identical(run(lambda X: X**2), run(lambda X: X**2))
+    with pytest.raises(ValueError, match="differs in estimator"):
+        run(lambda X: X**3)
+
+
+def test_a_row_that_ran_out_of_memory_is_retried(tmp_path, monkeypatch):
+    def no_room(*_):
+        raise MemoryError("no room")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(models.RegressionModel, "sample", no_room)
+        sizes = set()
+        for _ in range(2):
+            with pytest.warns(ip.ConvergenceWarning, match="MemoryError: no room"):
+                sweep(repetitions=1, out=tmp_path / "rows")
+            sizes.add((tmp_path / "rows").stat().st_size)
+    assert len(sizes) == 1
+    assert_identical(sweep(repetitions=1, out=tmp_path / "rows"), sweep(repetitions=1))
+    assert_identical(experiments.load(tmp_path / "rows"), sweep(repetitions=1))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.rstrip(),
+        lambda text: text.replace(b"\n", b"\n \n"),
+        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
+    ],
+    ids=["no last newline", "blank lines", "by a Windows editor"],
+)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_saved_by_hand_loses_nothing_and_grows(version, saved, tmp_path):
+    path, grid = tmp_path / "rows", {"n": 8, "p": 30, "q": [1, np.inf]}
+    if version == 1:
+        path.write_bytes((Path(__file__).parent / "data/sweep_v1.jsonl").read_bytes())
+    else:
+        sweep(grid, 2, out=path)
+    stored = experiments.load(path)
+    path.write_bytes(saved(path.read_bytes()))
+    assert_identical(experiments.load(path), stored)
+    grown = sweep(grid, 3, out=path)
+    assert_identical(grown.query("repetition < 2"), stored)
+    assert_identical(experiments.load(path), grown)
+    np.testing.assert_allclose(grown["risk"], sweep(grid, 3)["risk"], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("change", "named"),
     [
         ({"seed": 1}, "seed"),
-        ({"repetitions": 2}, "repetitions"),
-        ({"grid": {"n": 8, "p": 30, "q": 1.5}}, "grid"),
+        ({"source": model(30), "grid": {"n": 8}}, "parameters"),
+        ({"source": lambda p: model(p + 1), "grid": {"n": 9, "p": 30}}, "sources"),
+        ({"methods": {"ridge": Ridge(2.0)}}, "estimator"),
         (
             {"source": lambda p: models.RegressionModel(covariance.spiked(p, [9.0]), [0.5], 0.6)},
             "sources",
@@ -180,6 +300,7 @@ def test_resuming_after_kill_9(tmp_path):
 )
 def test_another_sweeps_file_is_refused_and_untouched(change, named, tmp_path):
     options = {"grid": {"n": 8, "p": 30}, "repetitions": 1, "out": tmp_path / "rows"}
+    options["methods"] = {"ridge": Ridge()}
     sweep(**options)
     before = options["out"].read_bytes() + b'{"torn'
     options["out"].write_bytes(before)
@@ -192,7 +313,7 @@ def test_another_sweeps_file_is_refused_and_untouched(change, named, tmp_path):
     ("damage", "message"),
     [
         (lambda text: "my notes", "not a sweep's result file"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "format version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "format version 3"),
         (lambda text: text.replace("\n", "\n???\n", 1), "Line 2 .* is damaged"),
     ],
 )

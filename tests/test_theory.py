@@ -108,7 +108,7 @@ def test_many_distinct_coordinates_are_merged_with_little_loss():
         (models.RegressionModel(covariance.ar1(9, 0.5), np.ones(9)), "diagonal covariance"),
         (models.RegressionModel(np.ones(9), np.ones(9), design="student_t"), "Gaussian design"),
         (models.RegressionModel(np.ones(9), np.ones(9), intercept=1), "fit_intercept=True"),
-        (models.LogisticModel(np.ones(9), np.ones(9)), "needs a RegressionModel"),
+        (covariance.isotropic(9), "needs a RegressionModel or a ClassificationModel"),
     ],
 )
 def test_models_outside_the_assumptions_are_refused(model, message):

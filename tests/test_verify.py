@@ -115,6 +115,12 @@ FAULTS = [
     ("growth", spoil(fsd, "bregman_constant", lambda constant: 1.1 * constant)),
     ("risk", spoil(theory, "predict_risk", scaled("variance", 0.8))),
     ("universality", (models.RegressionModel, "_draw", unnormalised_noise)),
+    ("path-risk", spoil(theory, "predict_risk", scaled("variance", 0.6))),
+    ("path-risk", spoil(theory, "least_risk", scaled("bias", 1.2))),
+    ("margin-risk", spoil(theory, "predict_risk", scaled("risk", 0.88))),
+    ("margin-risk", spoil(theory, "predict_risk", scaled("margin", 1.2))),
+    ("separability", spoil(theory, "separability_threshold", lambda h: h + 0.15)),
+    ("filter-risk", spoil(spectral, "predict_risk", scaled("bias", 0.8))),
     ("filters", spoil(spectral.GradientDescent, "_schedule", lambda s: (s[0], s[1] - 1))),
     ("rate", spoil(spectral, "rate", scaled("head_variance", 3))),
     ("rate-order", (spectral.GradientDescent, "psi", spectral.Ridge.psi)),
@@ -209,11 +215,18 @@ def test_the_square_root_lasso_on_own_models(model, verdict):
 @pytest.mark.parametrize(
     ("model", "own_claims"),
     [
-        (spiked(300, 30.0), "sandwich surrogate energy multiplier head-bound risk rate"),
+        (
+            spiked(300, 30.0),
+            "sandwich surrogate energy multiplier head-bound risk path-risk filter-risk rate",
+        ),
+        (
+            models.RegressionModel(np.ones(99), np.full(99, 0.1)).observe(60),
+            "risk path-risk filter-risk",
+        ),
         (spiked(1e300, 1e299), "sandwich surrogate energy head-bound risk"),
         (
             models.LogisticModel(covariance.spiked(600, [40.0] * 2), [0.3] * 2),
-            "sandwich squared-hinge blurred-hinge",
+            "sandwich squared-hinge blurred-hinge margin-risk",
         ),
     ],
 )

@@ -1,6 +1,9 @@
 """What the scikit-learn wrappers share."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +26,9 @@ from interpolants_solvers.internal import (
     is_read_in_place,
 )
 
+# A context variable, since the filters of `warnings` are shared by all threads.
+_unwarned = ContextVar("unwarned", default=False)
+
 OnInfeasible = Literal["warn", "raise"]
 
 
@@ -36,6 +42,20 @@ class SingularKernelWarning(UserWarning):
 
 class EstimatorConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):  # type: ignore[misc]
     """A filter on our ConvergenceWarning catches it, and so does one on scikit-learn's."""
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """For a caller that reads from the fitted attributes what the warnings would say."""
+    token = _unwarned.set(True)
+    try:
+        yield
+    finally:
+        _unwarned.reset(token)
+
+
+def warns() -> bool:
+    return not _unwarned.get()
 
 
 class Sample(NamedTuple):

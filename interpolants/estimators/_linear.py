@@ -27,6 +27,7 @@ from ._base import (
     OnInfeasible,
     Regressor,
     Sample,
+    warns,
 )
 
 
@@ -107,7 +108,8 @@ class _Certified(Model):
 
     def _keep(self, sample: Sample, solutions: list[Solution]) -> None:
         for i, fit in enumerate(solutions):
-            warn_unless_converged(fit, self.tol, EstimatorConvergenceWarning)
+            if warns():
+                warn_unless_converged(fit, self.tol, EstimatorConvergenceWarning)
             support = None if fit.support_vectors is None else sample.rows[fit.support_vectors]
             solutions[i] = replace(fit, dual=sample.spread(fit.dual), support_vectors=support)
         self.coef_ = np.array([fit.coef for fit in solutions])
@@ -173,7 +175,7 @@ class MinNormRegressor(Regressor, _Certified):
 
     def _fit(self, sample: Sample) -> None:
         self.interpolates_ = self._fit_forgivingly(sample, self.q, self.radius, self.on_infeasible)
-        if not self.interpolates_:
+        if warns() and not self.interpolates_:
             warn(
                 f"y cannot be {'met within the radius' if self.radius else 'interpolated'} from "
                 f"these {sample.rows.size} rows and {sample.whole.shape[1]} features, so the fit "
@@ -226,7 +228,7 @@ class MaxMarginClassifier(Classifier, _Certified):
 
     def _fit(self, sample: Sample) -> None:
         self.separable_ = self._fit_forgivingly(sample, self.q, 0.0, self.on_infeasible)
-        if not self.separable_:
+        if warns() and not self.separable_:
             warn(
                 "The classes cannot be separated, so the fit is the minimiser of the squared "
                 "hinge loss that has least norm.",

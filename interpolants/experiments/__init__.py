@@ -2,6 +2,7 @@
 
 from ._dataset import Dataset
 from ._simulate import Draw, simulate
-from ._sweep import load, sweep
+from ._sweep import sweep
+from ._table import best_tuned, load
 
-__all__ = ["Dataset", "Draw", "load", "simulate", "sweep"]
+__all__ = ["Dataset", "Draw", "best_tuned", "load", "simulate", "sweep"]

@@ -1,6 +1,6 @@
 """Real data, as a source of random splits."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,20 @@ class Dataset:
     Parameters
     ----------
     X : array-like or sparse matrix of shape (N, p)
-    y : array-like of shape (N,)
-        For classification, any two labels.
+    y : array-like of shape (N,), or for regression (N, outputs)
+        For classification, any labels. Methods see two classes as -1 and +1, and more as
+        0, 1, 2, ..., in sorted order. The interpolant fits each against the rest.
     task : {"regression", "classification"}
     label_noise : float
         Added to the training rows alone: the standard deviation of Gaussian noise, or for
-        classification the probability of a flip.
+        classification the probability that a label is replaced by another.
+    test : (X_test, y_test), optional
+        Test on these rows instead. n may then be as large as N.
     """
 
-    _precision = Precision()
+    # These defaults serve older pickles.
+    _precision, _n_classes = Precision(), 2
+    test: tuple[Matrix, Array] | None = None
 
     def __init__(
         self,
@@ -34,36 +39,79 @@ class Dataset:
         task: Literal["regression", "classification"] = "regression",
         *,
         label_noise: float = 0.0,
+        test: tuple[MatrixLike, ArrayLike] | None = None,
     ) -> None:
         check.require_choice(task, "task", ("regression", "classification"))
-        self._precision = Precision.of(X, y)
+        self._precision = Precision.of(X, y if np.ndim(y) == 1 else None)
         self.X, self.task = check.as_matrix(X), task
         self.label_noise = check.as_positive(label_noise, "label_noise", or_zero=True)
+        classes = None
         if task == "classification":
-            labels = np.asarray(y)
-            check.require_all(~pd.isna(labels), labels, "y", "have no missing label")
-            classes = np.unique(labels)
-            if classes.size != 2:
-                raise ValueError(f"y must hold two classes; it holds {classes.size}.")
-            if self.label_noise > 0.5:
-                raise ValueError(f"label_noise is a chance of at most 0.5; got {label_noise}.")
-            y = np.where(labels == classes[1], 1.0, -1.0)
-        self.y = check.as_vector(y, "y", self.X.shape[0], "row of X")
+            classes = np.unique(_as_labels(y, "y"))
+            self._n_classes, most = classes.size, 1 - 1 / max(classes.size, 1)
+            if classes.size < 2:
+                raise ValueError(f"y must hold two classes or more; it holds {classes.size}.")
+            if classes.size > 2 and classes.dtype.kind == "f" and (classes % 1).any():
+                raise ValueError("y holds continuous values, not classes. Use task='regression'.")
+            if self.label_noise > most:
+                raise ValueError(f"label_noise is a chance of at most {most:g}; got {label_noise}.")
+        self.y = _as_targets(y, "y", self.X.shape[0], classes)
+        if test is not None:
+            if not isinstance(test, tuple | list) or len(test) != 2:
+                raise TypeError("test must be a pair, (X_test, y_test).")
+            rows = check.as_matrix(test[0], "X_test")
+            self.test = rows, _as_targets(test[1], "y_test", rows.shape[0], classes)
+            if (rows.shape[1], self.test[1].shape[1:]) != (self.X.shape[1], self.y.shape[1:]):
+                raise ValueError(
+                    f"X_test and y_test have shapes {rows.shape} and {self.test[1].shape}, which "
+                    f"do not match X and y, of shapes {self.X.shape} and {self.y.shape}."
+                )
+            if isinstance(X, pd.DataFrame) and not X.columns.equals(
+                getattr(test[0], "columns", X.columns)
+            ):
+                raise ValueError("X_test must have the columns of X, in the same order.")
 
     def split(self, n: int, rng: RandomLike = None) -> tuple[Matrix, Array, Matrix, Array]:
         """X_train and y_train, of n rows, and X_test and y_test."""
         self._require_test_rows(n)
         generator = as_generator(rng)
-        train, test = np.split(generator.permutation(self.y.size), [n])
+        train, rest = np.split(generator.permutation(len(self.y)), [n])
+        y, count = self.y[train], self._n_classes
         if self.task == "regression":
-            y = self.y[train] + self.label_noise * generator.standard_normal(n)
+            y = y + self.label_noise * generator.standard_normal(y.shape)
         else:
-            y = np.where(generator.random(n) < self.label_noise, -self.y[train], self.y[train])
-        return self.X[train], y, self.X[test], self.y[test]
+            wrong = generator.random(n) < self.label_noise
+            y = np.where(
+                wrong, -y if count == 2 else (y + generator.integers(1, count, n)) % count, y
+            )
+        return self.X[train], y, *(self.test or (self.X[rest], self.y[rest]))
+
+    @property
+    def _has_one_target(self) -> bool:
+        return self.y.ndim == 1 and self._n_classes == 2
 
     def _require_test_rows(self, n: int) -> None:
-        if check.as_count(n, "n") >= self.y.size:
-            raise ValueError(f"n = {n} leaves no test rows: the data set has {self.y.size}.")
+        if self.test is None and check.as_count(n, "n") >= len(self.y):
+            raise ValueError(f"n = {n} leaves no test rows: the data set has {len(self.y)}.")
+        if check.as_count(n, "n") > len(self.y):
+            raise ValueError(f"n = {n} is more than the {len(self.y)} training rows.")
 
     def __repr__(self) -> str:
         return f"Dataset(shape={self.X.shape}, task={self.task!r}, label_noise={self.label_noise})"
+
+
+def _as_labels(y: ArrayLike, name: str) -> Any:
+    labels = np.asarray(y)
+    check.require_all(~pd.isna(labels), labels, name, "have no missing label")
+    return labels
+
+
+def _as_targets(y: ArrayLike, name: str, rows: int, classes: Any) -> Array:
+    if classes is not None:
+        labels = _as_labels(y, name)
+        codes = pd.Index(classes).get_indexer(pd.Index(labels.ravel())).reshape(labels.shape)
+        check.require_all(codes >= 0, labels, name, "hold only the classes of y")
+        y = 2 * codes - 1 if classes.size == 2 else codes
+    elif (given := check.as_real(y, name)).ndim == 2 and given.shape[1] > 1:
+        return np.column_stack([check.as_vector(each, name, rows, "row of X") for each in given.T])
+    return check.as_vector(y, name, rows, "row of X")

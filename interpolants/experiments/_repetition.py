@@ -1,182 +1,153 @@
-"""One repetition of one setting: a draw, a path over q, and a row for each fit."""
+"""One repetition of one setting: a draw, and a row for each method fitted to it.
+
+No fit starts from another, so a row is the same whichever others are computed beside it.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
 
 from interpolants_solvers import Solution
-from interpolants_solvers.internal import (
-    Array,
-    ForgivingFit,
-    Indices,
-    Matrix,
-    Options,
-    System,
-    shortcoming,
-    walk,
-)
+from interpolants_solvers.internal import ForgivingFit, Options, System, shortcoming
 
 from .._threads import one_thread
-from ..models import ClassificationModel, RegressionModel, Risk
+from ..estimators import MaxMarginClassifier, MinNormRegressor
+from ..estimators._base import unwarned
+from . import _scoring
 from ._dataset import Dataset
-from ._simulate import fitted_draw, needs_lazy, population_measures
-
-Source: TypeAlias = RegressionModel | ClassificationModel | Dataset
-Row: TypeAlias = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A point of the grid, but for q. `parameters` includes n."""
-
-    parameters: Row
-    source: Source
-    qs: list[float]
-    head: Indices | None
-
-    @property
-    def labelled(self) -> bool:
-        if isinstance(self.source, Dataset):
-            return self.source.task == "classification"
-        return isinstance(self.source, ClassificationModel)
-
-    @property
-    def lazy(self) -> bool:
-        source = self.source
-        return not isinstance(source, Dataset) and needs_lazy(source, self.parameters["n"])
-
-    def measures(self) -> list[str]:
-        """The numeric columns of its rows."""
-        names = ["value", "gap", "n_iter", "nonzeros", "train_error"]
-        names += ["support_fraction"] * self.labelled
-        if isinstance(self.source, Dataset):
-            return [*names, "test_error"]
-        names += ["risk", "risk_standard_error", "excess_risk"]
-        if self.head is not None and self.labelled:
-            names += ["tail_effect", "head_error", "approximation"]
-        elif self.head is not None:
-            names += ["head_error", "tail_energy", "tail_signal"]
-        return names
+from ._grid import Row, entropy
+from ._methods import Method
+from ._scoring import Sample
+from ._setting import Setting
+from ._simulate import fitted_draw
 
 
 @dataclass(frozen=True)
 class Fitting:
+    """What all rows share. All but the seed concern the interpolant alone."""
+
+    seed: int
     fit_intercept: bool
     strict: bool
     options: Options
 
 
-def run(setting: Setting, repetition: int, entropy: list[int], fitting: Fitting) -> list[Row]:
-    """The rows, in the order of the setting's qs."""
-    rng = np.random.default_rng(entropy)
-    blank = dict.fromkeys(setting.measures(), math.nan)
-    rows = {
-        q: {
-            **setting.parameters,
-            "q": q,
-            "repetition": repetition,
-            "status": "failed",
-            "reason": "",
-            "exact_fit": False,
-            **blank,
-        }
-        for q in setting.qs
-    }
-    with one_thread():
-        fits = _lazy_fits if setting.lazy else _fits
-        for q, outcome in fits(setting, rng, fitting):
-            if isinstance(outcome, Exception):
-                rows[q]["reason"] = f"{type(outcome).__name__}: {outcome}"
-                continue
-            fit, exact, measured = outcome
-            rows[q] |= {name: float(measured[name]) for name in blank}
-            reason = "" if fit.converged else shortcoming(fit, fitting.options.tol)
-            rows[q] |= {"status": fit.status, "reason": reason, "exact_fit": exact}
-    return list(rows.values())
+def run(setting: Setting, repetition: int, methods: list[Method], fitting: Fitting) -> list[Row]:
+    """The rows, in the order of `methods`."""
+    source, n, rows = setting.source, setting.point["n"], []
 
-
-_Outcomes: TypeAlias = Iterator[tuple[float, tuple[Solution, bool, Row] | Exception]]
-
-
-def _fits(setting: Setting, rng: np.random.Generator, fitting: Fitting) -> _Outcomes:
-    source, n = setting.source, setting.parameters["n"]
-    X, y, *test = source.split(n, rng) if isinstance(source, Dataset) else source.sample(n, rng)
-    risk_seed = int(rng.integers(2**63))
+    def generator() -> np.random.Generator:
+        return np.random.default_rng(entropy(fitting.seed, setting.point, repetition))
 
     @cache
-    def problem() -> ForgivingFit:
-        precision = source._precision if isinstance(source, Dataset) else None
-        labelled, intercept = setting.labelled, fitting.fit_intercept
-        system = System(X, y, labelled=labelled, fit_intercept=intercept, precision=precision)
-        return ForgivingFit(
-            system, system.as_rhs(np.abs(y) if labelled else y, "y"), fitting.strict
+    def sample() -> Sample:
+        rng = generator()
+        X, y, *test = source.split(n, rng) if isinstance(source, Dataset) else source.sample(n, rng)
+        return Sample(X, y, test, int(rng.integers(2**63)))
+
+    def outcome(method: Method) -> Row:
+        if method.estimator is not None:
+            return _estimate(setting, method.estimator, sample())
+        if setting.lazy:
+            return _lazily(setting, method.label["q"], int(generator().integers(2**63)), fitting)
+        return _interpolate(setting, method.label["q"], sample(), fitting)
+
+    with one_thread():
+        for method in methods:
+            found = {"exact_fit": False if method.estimator is None else None}
+            try:
+                found |= outcome(method)
+            except Exception as error:  # one bad fit must not cost the sweep; its row says why
+                found |= {"status": "failed", "reason": f"{type(error).__name__}: {error}"}  # type: ignore[dict-item]
+            rows.append(
+                {**setting.point, **method.label, "repetition": repetition}
+                | {name: found[name] for name in ("status", "reason", "exact_fit")}
+                | {name: float(found.get(name, math.nan)) for name in setting.measures()}  # type: ignore[arg-type]
+            )
+    return rows
+
+
+def require_suited(setting: Setting, method: Method) -> None:
+    """A regressor may fit labels of -1 and +1, and is then judged by its sign."""
+    source, name = setting.source, method.label["method"]
+    if not hasattr(method.estimator, "__sklearn_tags__"):
+        return
+    if is_classifier(method.estimator) and not setting.labelled:
+        raise TypeError(f"The method {name!r} is a classifier, and the source is a regression.")
+    many = setting.labelled and isinstance(source, Dataset) and not source._has_one_target
+    if many and is_regressor(method.estimator):
+        raise TypeError(f"The method {name!r} is a regressor, and the source has many classes.")
+
+
+def _interpolate(setting: Setting, q: float, sample: Sample, fitting: Fitting) -> Row:
+    source, labelled, options = setting.source, setting.labelled, fitting.options
+    if isinstance(source, Dataset) and not source._has_one_target:
+        estimator = (MaxMarginClassifier if labelled else MinNormRegressor)(
+            q,
+            on_infeasible="raise" if fitting.strict else "warn",
+            fit_intercept=fitting.fit_intercept,
+            solver=options.solver,
+            tol=options.tol,
+            max_iter=options.max_iter,
         )
-
-    solve = _or_error(lambda q, start: problem().solve(q, fitting.options, start))
-    for q, fit in walk(solve, setting.qs, None):
-        if isinstance(fit, Exception):
-            yield q, fit
-            continue
-        measured = _sample_measures(setting, fit, X, y)
-        if isinstance(source, Dataset):
-            measured["test_error"] = _error(setting, fit, *test)
-        else:
-            measured |= _population_row(*population_measures(source, setting.head, fit, risk_seed))
-        yield q, (fit, problem().exact, measured)
+        return _estimate(setting, estimator, sample)
+    X, y, precision = sample.X, sample.y, source._precision if isinstance(source, Dataset) else None
+    system = System(
+        X, y, labelled=labelled, fit_intercept=fitting.fit_intercept, precision=precision
+    )
+    problem = ForgivingFit(system, system.as_rhs(np.abs(y) if labelled else y, "y"), fitting.strict)
+    fit = problem.solve(q, options)
+    measured = _scoring.of_solution(setting, fit, sample)
+    return _status([fit], options.tol) | measured | {"exact_fit": problem.exact}
 
 
-def _lazy_fits(setting: Setting, rng: np.random.Generator, fitting: Fitting) -> _Outcomes:
+def _lazily(setting: Setting, q: float, seed: int, fitting: Fitting) -> Row:
     """What is drawn depends on q, so each q has a draw of its own."""
-    model, n, seed = setting.source, setting.parameters["n"], int(rng.integers(2**63))
+    model, rng = setting.source, np.random.default_rng([seed, int(q)])
     assert not isinstance(model, Dataset)
     head = np.arange(0) if setting.head is None else setting.head
-    for q in setting.qs:
-        own = np.random.default_rng([seed, int(q)])
-        draw = fitted_draw(model, n, q, own, True, head, fitting.fit_intercept, fitting.options)
-        measured = _sample_measures(setting, draw.solution, draw.X, draw.y)
-        if q == 2:  # the stand-ins are not the model's columns, all of which are used
-            counts, variances, _ = model.groups
-            measured["nonzeros"] = counts[variances > 0].sum()
-        measured |= _population_row(draw.risk, draw.excess_risk, draw.terms)
-        yield q, (draw.solution, draw.exact_fit, measured)
+    draw = fitted_draw(
+        model, setting.point["n"], q, rng, True, head, fitting.fit_intercept, fitting.options
+    )
+    drawn = Setting(setting.point, draw.model, None if setting.head is None else draw.head)
+    measured = _scoring.of_solution(drawn, draw.solution, Sample(draw.X, draw.y, [], seed))
+    if q == 2:  # the stand-ins are not the model's columns, all of which are used
+        counts, variances, _ = model.groups
+        measured["nonzeros"] = counts[variances > 0].sum()
+    return _status([draw.solution], fitting.options.tol) | measured | {"exact_fit": draw.exact_fit}
 
 
-def _or_error(
-    solve: Callable[[float, Array | None], Solution],
-) -> Callable[[float, Array | None], Solution | Exception]:
-    def attempt(q: float, start: Array | None) -> Solution | Exception:
-        try:
-            return solve(q, start)
-        except Exception as error:  # one bad fit must not cost the sweep; its row says why
-            return error
+def _estimate(setting: Setting, estimator: Any, sample: Sample) -> Row:
+    estimator = clone(estimator)
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    estimator.set_params(**dict.fromkeys(unseeded, sample.seed % 2**32))
+    with unwarned():  # the row says as much
+        # An estimator may overwrite its input, which the next method needs.
+        estimator.fit(sample.X.copy(), sample.y.copy())
+    last, measured = (
+        _scoring.last_step(estimator),
+        _scoring.of_estimator(setting, estimator, sample),
+    )
+    measured["exact_fit"] = getattr(last, "interpolates_", getattr(last, "separable_", None))
+    fits = getattr(last, "solutions_", getattr(last, "solution_", None))
+    fits = [fits] if isinstance(fits, Solution) else fits
+    if isinstance(fits, list) and all(isinstance(fit, Solution) for fit in fits):
+        return measured | _status(fits, getattr(last, "tol", 0.0)) | _scoring.of_certificates(fits)
+    steps, limit = getattr(last, "n_iter_", None), getattr(last, "max_iter", None)
+    measured["n_iter"] = math.nan if steps is None else np.max(steps)
+    if limit is not None and measured["n_iter"] >= limit > 0:
+        return measured | {"status": "max_iter", "reason": f"It used all of max_iter={limit}."}
+    return measured | {"status": "converged", "reason": ""}
 
-    return attempt
 
-
-def _error(setting: Setting, fit: Solution, X: Matrix, y: Array) -> float:
-    scores = X @ fit.coef + fit.intercept
-    return float(np.mean((1 - np.sign(y * scores)) / 2 if setting.labelled else (scores - y) ** 2))
-
-
-def _sample_measures(setting: Setting, fit: Solution, X: Matrix, y: Array) -> Row:
-    measured = {"value": fit.value, "gap": fit.gap, "n_iter": fit.n_iter}
-    measured |= {
-        "nonzeros": int(np.count_nonzero(fit.coef)),
-        "train_error": _error(setting, fit, X, y),
-    }
-    if fit.support_vectors is not None:
-        measured["support_fraction"] = fit.support_vectors.size / y.size
-    return measured
-
-
-def _population_row(risk: Risk, excess: Risk, terms: Any) -> Row:
-    return {
-        **({} if terms is None else asdict(terms)),
-        "risk": risk,
-        "risk_standard_error": risk.standard_error,
-        "excess_risk": excess,
-    }
+def _status(fits: list[Solution], tol: float) -> Row:
+    worst = min(fits, key=lambda fit: fit.converged)
+    return {"status": worst.status, "reason": "" if worst.converged else shortcoming(worst, tol)}

@@ -168,16 +168,17 @@ def fitted_draw(
         system = System(X, y, labelled=labelled, fit_intercept=fit_intercept)
         problem = ForgivingFit(system, np.abs(y) if labelled else y)
         fit, exact = problem.solve(q, options), problem.exact
-    risk, excess, terms = population_measures(model, head, fit, int(rng.integers(2**63)))
+    risk, excess, terms = population_measures(
+        model, head, fit.coef, fit.intercept, int(rng.integers(2**63))
+    )
     assert terms is not None
     return Draw(X, y, fit, exact, risk, excess, terms, head, model, lazy)
 
 
 def population_measures(
-    model: Model, head: Indices | None, fit: Solution, seed: int
+    model: Model, head: Indices | None, coef: Array, intercept: float, seed: int
 ) -> tuple[Risk, Risk, fsd.RegressionTerms | fsd.ClassificationTerms | None]:
     """The risk, the excess risk and, given a head, its terms. `seed` is for Monte Carlo risks."""
-    coef, intercept = fit.coef, fit.intercept
     if isinstance(model, RegressionModel):
         split = None if head is None else fsd.decompose_risk(model, coef, head, intercept)
         return model.risk(coef, intercept), model.excess_risk(coef, intercept), split

@@ -30,7 +30,7 @@ class RegressionTerms:
     tail_energy : float
         ‖S^(1/2) β̂_Jc‖₂².
     tail_signal : float
-        ‖S^(1/2) β*_Jc‖₂², which is not estimated.
+        ‖S^(1/2) β*_Jc‖₂², which is not estimated, and any unobserved signal.
     excess_risk : float
         It is the sum of the three if Σ[J, Jᶜ] = 0 and β*_Jc = 0.
     """
@@ -92,10 +92,11 @@ def decompose_risk(
             "decompose_risk needs a RegressionModel; see decompose_classification_risk."
         )
     fit, in_head = _split(model, coef, head)
+    offset = float(intercept) - model.intercept
     return RegressionTerms(
-        head_error=float(model.excess_risk(np.where(in_head, fit, model.coef), intercept)),
+        head_error=model.cov.norm((fit - model.coef) * in_head) ** 2 + offset**2,
         tail_energy=model.cov.norm(fit * ~in_head) ** 2,
-        tail_signal=tail_signal(model, np.flatnonzero(in_head)),
+        tail_signal=tail_signal(model, np.flatnonzero(in_head)) + model.unobserved_signal,
         excess_risk=float(model.excess_risk(fit, intercept)),
     )
 

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from scipy.integrate import quad
 from scipy.special import expit, ndtr, owens_t
 
-from interpolants_solvers.internal import Array, check, lq_norm
+from interpolants_solvers.internal import Array, Indices, check, lq_norm
 
 from .._random import RandomLike, as_generator
 from ..covariance import NEGLIGIBLE_EIGENVALUE, CovarianceLike, DenseCovariance
-from ._population import Law, Population, Risk
+from ._population import FeatureGroups, Law, Population, Risk
 
 _DRAWS = 20_000
+# A standard normal is integrated over these panels, each with this Gauss–Legendre rule.
+_EDGES = np.array([-12.0, -6, -2, 0, 2, 6, 12])
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
 class ClassificationModel(Population, ABC):
@@ -26,7 +29,7 @@ class ClassificationModel(Population, ABC):
 
     @property
     def coef(self) -> Array:
-        """The Bayes direction."""
+        """The Bayes direction, on the observed features."""
         return self._signal.expand()
 
     @abstractmethod
@@ -35,8 +38,15 @@ class ClassificationModel(Population, ABC):
 
     @property
     def bayes_risk(self) -> Risk:
-        """The risk of `coef`, which is least unless the model is a non-Gaussian mixture."""
-        return self.risk(self.coef)
+        """The risk of the Bayes direction: the least, unless this is a non-Gaussian mixture."""
+        if self._part_of is not None:
+            return Risk(whole := self._part_of.whole.bayes_risk, whole.standard_error)
+        if self.design != "gaussian" or not type(self).sample.__module__.startswith(
+            "interpolants."
+        ):
+            return self.risk(self.coef)
+        margins, weights = self._margin_law(np.zeros(1), self._strength)
+        return Risk(weights[margins < 0].sum())
 
     def risk(
         self, coef: ArrayLike, intercept: float = 0.0, *, n_draws: int = _DRAWS, rng: RandomLike = 0
@@ -59,6 +69,9 @@ class ClassificationModel(Population, ABC):
 
     def _errors(self, coef: Array, intercept: float, n: int, rng: RandomLike) -> Array:
         """The chance of a wrong label at each of n points, for the fit and for the Bayes rule."""
+        if through := self._through_whole():
+            padded = np.bincount(through[1], coef, through[0].cov.dim)
+            return np.asarray(through[0]._errors(padded, intercept, n, rng))
         directions, generator = np.array([coef, self.coef]), as_generator(rng)
         scores = self._projections(directions, check.as_count(n, "n_draws", 2), generator)
         scores, positive = self._score_and_label(scores, directions, generator)
@@ -74,14 +87,41 @@ class ClassificationModel(Population, ABC):
     @abstractmethod
     def _gaussian_risk(self, coef: Array, intercept: float) -> float: ...
 
+    def _margin_law(self, turns: Array, strength: float) -> tuple[Array, Array]:
+        """Quadrature nodes and weights for V = y <x, β*> / ‖Σ^(1/2) β*‖₂, on a Gaussian design.
+
+        The integrand may turn sharply at `turns`. `strength` is `_strength`, which is dear.
+        """
+        raise TypeError(f"There is no prediction for a {type(self).__name__}.")
+
+    @property
+    def _strength(self) -> float:
+        """‖Σ^(1/2) β*‖₂, over the unobserved features too."""
+        return math.sqrt(self._observed_signal() + self.unobserved_signal)
+
+    def _observed_share(self) -> float:
+        """The correlation of the Bayes score with its observed part."""
+        return math.sqrt(self._observed_signal()) / self._strength if self._strength else 0.0
+
 
 class _Teacher(ClassificationModel):
     """Labels that depend on x through <x, β*> alone."""
 
     def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
         generator = as_generator(rng)
+        if through := self._through_whole():
+            X, y = through[0].sample(n, generator)
+            return X[:, through[1]], y
         X = self._rows(n, generator)
-        return X, np.where(generator.random(n) < self._positive(X @ self.coef), 1.0, -1.0)
+        scores = X @ self.coef
+        if self.unobserved_signal:
+            scores += math.sqrt(self.unobserved_signal) * generator.standard_normal(n)
+        return X, np.where(generator.random(n) < self._positive(scores), 1.0, -1.0)
+
+    def _margin_law(self, turns: Array, strength: float) -> tuple[Array, Array]:
+        unsure = np.array([-30, -6, 6, 30]) / max(strength, 1.0)
+        margins, weights = _normal_rule(np.append(turns, unsure))
+        return margins, 2 * weights * self._positive(strength * margins)
 
     @abstractmethod
     def _positive(self, scores: Array) -> Array:
@@ -95,6 +135,7 @@ class _Teacher(ClassificationModel):
     def _split(self, coef: Array) -> tuple[float, float, float]:
         """a, u, v  with  <x, β*> = a G  and  <x, coef> = u G + v H,  for independent G and H."""
         teacher, student = self.cov.apply_root(np.array([self.coef, coef]))
+        teacher, student = np.append(teacher, self.unobserved_signal**0.5), np.append(student, 0.0)
         strength = lq_norm(teacher, 2)
         unit = teacher / (strength or 1.0)
         along = float(student @ unit)
@@ -118,6 +159,13 @@ class LabelFlipModel(_Teacher):
     ) -> None:
         super().__init__(cov, coef, "coef", design, df)
         self.flip = _as_flip(flip)
+
+    @property
+    def bayes_risk(self) -> Risk:
+        """`flip`, unless the teacher's score can be 0."""
+        return (
+            Risk(self.flip) if self.design == "gaussian" and self._strength else super().bayes_risk
+        )
 
     def _positive(self, scores: Array) -> Array:
         return np.asarray(0.5 + _side(scores) * (0.5 - self.flip))
@@ -184,8 +232,23 @@ class GaussianMixtureModel(ClassificationModel):
         values = self.cov.spectrum.values
         if not values[-1] > (0.0 if self.cov.is_diagonal else NEGLIGIBLE_EIGENVALUE * values[0]):
             raise ValueError("cov must be positive definite, for a Bayes direction Σ⁻¹ mean.")
+        self._on_new_features()
+
+    def _on_new_features(self) -> None:
         if isinstance(self.cov, DenseCovariance):  # O(p³), and every excess risk needs it
             self._direction: Array = np.asarray(np.linalg.solve(self.cov.matrix, self.mean))
+
+    def _signal_on(self, cov: DenseCovariance, places: Indices) -> Array:
+        return self.mean[places]
+
+    def _principal_groups(self) -> FeatureGroups:
+        counts, variances, means = super()._principal_groups()
+        return FeatureGroups(counts, variances, means / variances)
+
+    def _margin_law(self, turns: Array, strength: float) -> tuple[Array, Array]:
+        (right, often), (wrong, seldom) = (_normal_rule(turns - c) for c in (strength, -strength))
+        weights = np.append((1 - self.flip) * often, self.flip * seldom)
+        return np.append(right + strength, wrong - strength), weights
 
     @property
     def mean(self) -> Array:
@@ -201,6 +264,9 @@ class GaussianMixtureModel(ClassificationModel):
 
     def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
         generator = as_generator(rng)
+        if through := self._through_whole():
+            X, y = through[0].sample(n, generator)
+            return X[:, through[1]], y
         X, classes = self._rows(n, generator), self._draw("rademacher", (n,), generator)
         X += np.outer(classes, self.mean)
         return X, np.where(generator.random(n) < self.flip, -classes, classes)
@@ -217,6 +283,14 @@ class GaussianMixtureModel(ClassificationModel):
             _below_zero(margin + intercept, spread) + _below_zero(margin - intercept, spread)
         ) / 2
         return self.flip + (1 - 2 * self.flip) * wrong
+
+
+def _normal_rule(turns: Array) -> tuple[Array, Array]:
+    """Nodes and weights for a standard normal, on panels that also end at `turns`."""
+    edges = np.sort(np.append(_EDGES, turns[np.abs(turns) < _EDGES[-1]]))
+    half = (edges[1:] - edges[:-1])[:, None] / 2
+    nodes = (edges[:-1, None] + half * (1 + _NODES)).ravel()
+    return nodes, (half * _WEIGHTS).ravel() * np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
 
 
 def _side(scores: Array) -> Array:

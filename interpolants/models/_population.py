@@ -3,18 +3,21 @@
 import copy
 import math
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from interpolants_solvers.internal import Array, Indices, check, require_memory
 
+from .._head import as_head
 from ..covariance import (
     CovarianceLike,
     DenseCovariance,
     DiagonalCovariance,
+    GroupedCovariance,
     Groups,
+    _as_dimension,
     _as_groups,
     as_covariance,
 )
@@ -51,6 +54,11 @@ class FeatureGroups(NamedTuple):
         signals = Groups(self.signals, self.counts).without(places).values
         return FeatureGroups(counts, variances, signals)
 
+    def leading(self, count: int) -> "FeatureGroups":
+        """The first `count` features."""
+        kept = np.diff(np.minimum(np.cumsum(self.counts), count), prepend=0)
+        return FeatureGroups(kept[kept > 0], self.variances[kept > 0], self.signals[kept > 0])
+
     @property
     def energies(self) -> Array:
         """Each group's sum of variance × signal²."""
@@ -58,8 +66,24 @@ class FeatureGroups(NamedTuple):
         return roots**2
 
 
+class _Part(NamedTuple):
+    """The features of `whole` that the learner sees: these, or with no indices the first ones."""
+
+    whole: Any
+    indices: Indices
+
+
 class Population:
-    """Rows x = Σ^(1/2) z, where z has independent entries of mean 0 and variance 1."""
+    """Rows x = Σ^(1/2) z, where z has independent entries of mean 0 and variance 1.
+
+    Attributes
+    ----------
+    unobserved_signal : float
+        The variance of the Bayes score that the observed features do not explain.
+    """
+
+    unobserved_signal = 0.0
+    _part_of: _Part | None = None
 
     def __init__(
         self, cov: CovarianceLike, coef: ArrayLike, name: str, design: Law, df: float
@@ -100,6 +124,79 @@ class Population:
             np.diff(ends, prepend=0), self.cov.variances.at(ends - 1), self._signal.at(ends - 1)
         )
 
+    def observe(self, features: int | ArrayLike) -> Self:
+        """The law of (x_O, y): the same population, to a learner who sees only the features O.
+
+        The result's `cov` is Σ[O, O], and its `coef` is the best linear predictor from x_O.
+        In regression its `noise_std` includes the `unobserved_signal`. `bayes_risk` stays that
+        of all the features, so that the excess risks for different O can be compared.
+
+        Parameters
+        ----------
+        features : int or array-like
+            The first so many; or indices, or a mask.
+
+        Examples
+        --------
+        >>> from interpolants.models import RegressionModel
+        >>> seen = RegressionModel([1.0, 1.0, 4.0], coef=[1.0, 1.0, 1.0]).observe(2)
+        >>> seen.sample(5, rng=0)[0].shape, seen.excess_risk([1.0, 1.0])
+        ((5, 2), 4.0)
+        """
+        if not type(self).sample.__module__.startswith("interpolants."):  # type: ignore[attr-defined]
+            raise ValueError(f"observe cannot follow {type(self).__name__}'s own `sample`.")
+        p, part, indices = self.cov.dim, copy.copy(self), np.arange(0)
+        if np.ndim(features):
+            count = (indices := as_head(features, p, allow_all=True)).size
+        elif (count := _as_dimension(features)) > p:  # type: ignore[arg-type]
+            raise ValueError(f"features is {count}, but the model has only {p}.")
+        if isinstance(self.cov, DenseCovariance):
+            places = indices if indices.size else np.arange(count)
+            part.cov = DenseCovariance(self.cov.block(places))
+            part._signal = Groups(self._signal_on(self.cov, places), np.ones(count, np.intp))
+        else:
+            groups = self.groups.at(indices) if indices.size else self.groups.leading(count)
+            part.cov = GroupedCovariance(zip(groups.variances, groups.counts, strict=True))
+            part._signal = Groups(groups.signals, part.cov.variances.counts)
+        part._part_of = _Part(self, indices)
+        part._on_new_features()
+        # Subtraction would leave rounding where nothing is lost.
+        lost = self._observed_signal() - part._observed_signal()
+        lost *= lost > 1e-13 * self._observed_signal()
+        part._lose(lost)
+        return part
+
+    def _signal_on(self, cov: DenseCovariance, places: Indices) -> Array:
+        """The coefficients of <x, β*>, regressed on these features."""
+        scales = np.sqrt(cov.variances.values[places])
+        scales[scales == 0] = 1.0
+        moments = cov.matrix[places] @ self._signal.expand() / scales
+        correlations = cov.block(places) / np.outer(scales, scales)
+        return np.asarray(np.linalg.lstsq(correlations, moments)[0] / scales)
+
+    def _on_new_features(self) -> None:
+        """Recompute whatever was derived from `cov` and the signal."""
+
+    def _lose(self, signal: float) -> None:
+        self.unobserved_signal += signal
+
+    def _observed_signal(self) -> float:
+        return float(self._principal_groups().energies.sum())
+
+    def _principal_groups(self) -> FeatureGroups:
+        """The Bayes coefficients on uncorrelated features: these, or Σ's eigenvectors."""
+        if self.cov.is_diagonal:
+            return self.groups
+        values, counts = self.cov.spectrum
+        return FeatureGroups(counts, values, self.cov.to_eigenbasis(self._signal.expand()))
+
+    def _through_whole(self) -> tuple[Any, Indices] | None:
+        """The whole model and the observed columns, if only a draw of all has the right law."""
+        if self._part_of is None or self.design == "gaussian":
+            return None
+        whole, indices = self._part_of
+        return whole, indices if indices.size else np.arange(self.cov.dim)
+
     def _with_features(self, variances: Array, signals: Array) -> Self:
         """The same law of y, on other independent features."""
         model = copy.copy(self)
@@ -125,7 +222,7 @@ class Population:
         roots = roots[:, roots.any(axis=0)]
         parts = [
             self._draw(self.design, (m, roots.shape[1]), rng) @ roots.T
-            for m in _batches(n, roots.shape[1])
+            for m in batches(n, roots.shape[1])
         ]
         return np.vstack(parts).T
 
@@ -151,6 +248,6 @@ def as_finite(value: float, name: str) -> float:
     return number
 
 
-def _batches(n: int, p: int) -> Iterator[int]:
+def batches(n: int, p: int) -> Iterator[int]:
     size = max(2**20 // max(p, 1), 1)
     return (min(size, n - start) for start in range(0, n, size))

@@ -1,5 +1,7 @@
 """Linear regression."""
 
+import math
+
 from numpy.typing import ArrayLike
 
 from interpolants_solvers.internal import Array, check
@@ -56,21 +58,37 @@ class RegressionModel(Population):
     @property
     def bayes_risk(self) -> Risk:
         """σ²."""
-        return Risk(self.noise_std**2)
+        return Risk(self._own_noise**2)
 
     def sample(self, n: int, rng: RandomLike = None) -> tuple[Array, Array]:
         """X of shape (n, p), and y."""
         generator = as_generator(rng)
+        if through := self._through_whole():
+            X, y = through[0].sample(n, generator)
+            return X[:, through[1]], y
         X = self._rows(n, generator)
-        noise = self.noise_std * self._draw(self.noise, (n,), generator)
+        noise = self._own_noise * self._draw(self.noise, (n,), generator)
+        if self.unobserved_signal:
+            noise += math.sqrt(self.unobserved_signal) * generator.standard_normal(n)
         return X, X @ self.coef + self.intercept + noise
 
     def excess_risk(self, coef: ArrayLike, intercept: float = 0.0) -> Risk:
-        """‖Σ^(1/2) (coef - β*)‖₂² + (intercept - the model's)². Exact for every design."""
+        """‖Σ^(1/2) (coef - β*)‖₂² + (intercept - the model's)², and any unobserved signal.
+
+        It is exact for every design.
+        """
         fit, offset = self._as_fit(coef, intercept)
         error = self.cov.apply_root(fit - self.coef)
-        return Risk(float(error @ error) + (offset - self.intercept) ** 2)
+        return Risk(float(error @ error) + (offset - self.intercept) ** 2 + self.unobserved_signal)
 
     def risk(self, coef: ArrayLike, intercept: float = 0.0) -> Risk:
         """E (y - <x, coef> - intercept)² = excess risk + σ²."""
         return Risk(self.excess_risk(coef, intercept) + self.bayes_risk)
+
+    @property
+    def _own_noise(self) -> float:
+        return self.noise_std if self._part_of is None else self._part_of.whole._own_noise
+
+    def _lose(self, signal: float) -> None:
+        super()._lose(signal)
+        self.noise_std = math.hypot(self.noise_std, math.sqrt(signal))

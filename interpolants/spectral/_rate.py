@@ -131,6 +131,9 @@ def best_time(
 ) -> Rate:
     """argmin over t of r, among the times in range if there are any.
 
+    r is an order of magnitude, and its minimiser is not the risk's: on an isotropic model it is
+    the zero predictor. For the t that minimises the risk, use `spectral.least_risk`.
+
     r jumps with k*, so the search is on a grid: `ts`, or by default a geometric one from
     near 0 to the end of the range, with the first jumps added, refined around its best point.
     """

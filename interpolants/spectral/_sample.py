@@ -128,7 +128,8 @@ class SampleSpectrum:
         biases = phis * self.values * (model.coef @ self.vectors) @ images
         biases -= model.cov.apply_root(model.coef)
         variances = phis**2 @ (self.values * np.sum(images**2, axis=1)) / n
-        return np.asarray(np.sum(biases**2, axis=1) + model.noise_std**2 * variances)
+        missed = np.sum(biases**2, axis=1) + model.unobserved_signal
+        return np.asarray(missed + model.noise_std**2 * variances)
 
     def _phis(self, ts: ArrayLike, filter: FilterLike) -> Array:
         method = as_filter(filter)

@@ -145,6 +145,8 @@ class Claim:
     slow: bool = False
     # The exponents, among those asked for, at which it makes sense on the caller's model.
     _exponents: Callable[[Population, float], bool] | None = field(default=None, repr=False)
+    # Whether it allows for a model with unobserved features.
+    _takes_unobserved: bool = field(default=False, repr=False)
     # Roughly its seconds, so that the longest can start first.
     _cost: float = field(default=1.0, repr=False)
 

@@ -38,6 +38,8 @@ class Inputs:
             return self.qs
         if self.population is None or claim._exponents is None:
             return ()
+        if self.population.model.unobserved_signal and not claim._takes_unobserved:
+            return ()
         return tuple(q for q in self.qs if claim._exponents(self.population, q))
 
     def require_full_tail(self) -> None:

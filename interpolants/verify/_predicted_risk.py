@@ -96,6 +96,7 @@ GAUSSIAN = Claim(
     "predict_risk gives the mean excess risk of the interpolant, without simulation.",
     lambda trial: _compare(trial, ("gaussian",), _QS),
     _exponents=lambda population, q: _is_predicted(population) and population.is_gaussian,
+    _takes_unobserved=True,
     _cost=5,
 )
 UNIVERSALITY = Claim(

@@ -2,10 +2,10 @@
 
 from functools import cache
 
+import dask.array as da
 import numpy as np
 import pytest
 
-import awkward
 import interpolants as ip
 from interpolants_solvers import _dispatch
 from oracles import gaussian
@@ -14,6 +14,22 @@ from oracles import gaussian
 def labelled(n, p, flips=True):
     X, y = gaussian(n, p)
     return X, np.sign(y if flips else X[:, 0])
+
+
+def fitted(n, p, k):
+    """y is the sum of the first k columns."""
+    X = gaussian(n, p)[0]
+    return X, X[:, :k].sum(axis=1)
+
+
+def nearly_rank_3():
+    X, y = gaussian(20, 24)
+    return X[:, :3] @ X[:3] + 1e-7 * X, y
+
+
+def on_dask(q):
+    X, y = gaussian(20, 2000)
+    return ip.min_norm(da.from_array(X), y, q)
 
 
 REGIMES = {
@@ -32,7 +48,24 @@ REGIMES = {
         lambda: ip.max_margin(*labelled(600, 4, flips=False), 1.5),
         "row_generation interior_point",
     ),
-    "ill-conditioned margin": (awkward.case(1479)[1], "interior_point active_set whitened"),
+    "ill-conditioned margin": (
+        lambda: ip.max_margin(nearly_rank_3()[0], np.sign(nearly_rank_3()[1]), 1),
+        "interior_point active_set whitened",
+    ),
+    "ill-conditioned radius": (
+        lambda: ip.min_norm(*nearly_rank_3(), 3, radius=1),
+        "interior_point rotated by_width",
+    ),
+    "sparse signal": (lambda: ip.min_norm(*fitted(80, 400, 4), 1), "greedy"),
+    "tall margin, q = 2": (lambda: ip.max_margin(*labelled(300, 40, False)), "primal_margin"),
+    "Dask, q = 1": (lambda: on_dask(1), "column_generation"),
+    "Dask, q = 1.5": (lambda: on_dask(1.5), "newton"),
+    "radius, q = 2": (lambda: ip.min_norm(*gaussian(20, 200), radius=1), "gram_spectrum"),
+    "radius, tall": (lambda: ip.min_norm(*fitted(20, 5, 2), radius=1), "on_range gram_spectrum"),
+    "positive, square": (
+        lambda: ip.min_norm(*fitted(20, 20, 20), 1, positive=True),
+        "without_signs interior_point",
+    ),
 }
 
 
@@ -44,8 +77,9 @@ def test_only_the_expected_methods_run(regime, monkeypatch):
     def spy_on(points):
         return lambda *args: ran.add(points.__name__) or points(*args)
 
-    spies = [method._replace(points=spy_on(method.points)) for method in _dispatch.METHODS]
-    monkeypatch.setattr(_dispatch, "METHODS", spies)
+    for table in ("SHORTCUTS", "METHODS"):
+        spies = [each._replace(points=spy_on(each.points)) for each in getattr(_dispatch, table)]
+        monkeypatch.setattr(_dispatch, table, spies)
     solve, expected = REGIMES[regime]
     assert solve().solver.startswith("native")
     assert ran == set(expected.split())

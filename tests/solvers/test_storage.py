@@ -219,5 +219,5 @@ def test_the_progress_bar_draws_on_standard_error_alone(monkeypatch, capsys):
     ],
 )
 def test_a_dense_array_that_will_not_fit_is_named(call):
-    with pytest.raises(MemoryError, match="is a dense .* array and needs about"):
+    with pytest.raises(MemoryError, match=r"is a dense .* array and needs about"):
         call()

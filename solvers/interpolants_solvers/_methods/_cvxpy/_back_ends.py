@@ -22,6 +22,7 @@ MAX_ENTRIES = 2_000_000
 _MOST_ITERATIONS = 2**31 - 1
 # Clarabel gains nothing after this many steps on a problem that the native methods left.
 _FALLBACK_ITERATIONS = 100
+_EARLY_LOOK = 0.02
 
 # Each back end's name for its iteration limit, its default here, and its other settings.
 _SETTINGS: dict[str, tuple[str, int, dict[str, Any]]] = {
@@ -79,11 +80,13 @@ def points(problem: Problem, solver: str, monitor: Monitor, dual_form: bool) -> 
     problem, invert = _conditioned(problem)
     for name in _candidates(problem, solver):
         limit_name, default, settings = _SETTINGS[name]
-        for units, power_cones in product(
-            _unit_choices(problem), _cone_choices(name, problem.norm.q)
+        # SCS often has a point that we can certify long before it would stop by itself.
+        shares = (_EARLY_LOOK, 1) if name == "scs" and monitor.max_iter is None else (1,)
+        for units, power_cones, share in product(
+            _unit_choices(problem), _cone_choices(name, problem.norm.q), shares
         ):
             left = math.inf if monitor.max_iter is None else monitor.max_iter - monitor.n_iter
-            limit = default if left == math.inf else min(left, _MOST_ITERATIONS)
+            limit = int(share * default) if left == math.inf else min(left, _MOST_ITERATIONS)
             if solver == "auto" and name == "clarabel":
                 limit = min(limit, _FALLBACK_ITERATIONS)
             options = {limit_name: limit, **settings}

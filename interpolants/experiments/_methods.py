@@ -1,0 +1,68 @@
+"""The caller's estimators, each with the label that its rows carry."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+from sklearn.base import clone
+
+from interpolants_solvers.internal import check
+
+from ..estimators import MaxMarginClassifier, MinNormRegressor
+from ._grid import Plan, Row, as_axis, canonical
+from ._setting import RESULTS
+
+INTERPOLANT = "interpolant"
+
+
+class Method(NamedTuple):
+    """An estimator, or None for the sweep's own interpolant at the label's q."""
+
+    label: Row
+    estimator: Any = None
+
+
+def expand(methods: Mapping[str, Any] | None) -> list[Method]:
+    if methods is None:
+        return []
+    if not (isinstance(methods, Mapping) and methods and all(isinstance(k, str) for k in methods)):
+        raise TypeError("methods must be a dict from names to estimators, and not be empty.")
+    found = {}
+    for name, given in methods.items():
+        estimator, grid = given if isinstance(given, tuple) and len(given) == 2 else (given, {})
+        usable = all(hasattr(estimator, each) for each in ("fit", "predict", "get_params"))
+        parts = grid if isinstance(grid, list) else [grid]
+        if (
+            isinstance(estimator, type)
+            or not usable
+            or not all(isinstance(p, Mapping) for p in parts)
+        ):
+            raise TypeError(
+                f"methods[{name!r}] must be a scikit-learn estimator such as Ridge(), or a pair "
+                f"such as (Ridge(), {{'alpha': [1, 10]}}); got {given!r}."
+            )
+        for part in parts:
+            axes = {key: as_axis(f"The {key} of {name!r}", values) for key, values in part.items()}
+            for values in product(*axes.values()):
+                varied = dict(zip(axes, values, strict=True))
+                variant, label = clone(estimator).set_params(**varied), {"method": name, **varied}
+                if taken := varied.keys() & {"method", *RESULTS}:
+                    raise ValueError(
+                        f"{name!r} varies {taken.pop()!r}, which is the name of a result column. "
+                        "Wrap it in make_pipeline, which gives the parameter a prefix."
+                    )
+                if isinstance(variant, MinNormRegressor | MaxMarginClassifier):
+                    label["q"] = check.as_exponent(variant.q)
+                found[canonical(label)] = Method(label, variant)
+    return list(found.values())
+
+
+def require_distinct_columns(plan: Plan) -> None:
+    if shared := set(plan.keys) & {name for label in plan.methods for name in label}:
+        raise ValueError(
+            f"{shared.pop()!r} would be a column of both the grid and the methods. Rename the "
+            "source's parameter; a method's own parameters belong in methods alone."
+        )
+    named = any(label["method"] == INTERPOLANT for label in plan.methods)
+    if named and any(part["q"] for part in plan.parts):
+        raise ValueError(f"With 'q' in the grid, the name {INTERPOLANT!r} is taken by its fits.")

@@ -1,0 +1,186 @@
+"""The risk of a spectral method, predicted without simulation."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from interpolants_solvers.internal import Array, check
+
+from ..models import RegressionModel
+from ..theory import Prediction
+from ..theory._assumptions import as_rows
+from ..theory._prediction import caveats
+from ._filters import Filter, FilterLike, Ridge, as_filter
+from ._limit_spectrum import Measures, Spectrum, measures
+
+_TIMES_PER_DECADE, _MOST_TIMES = 5, 120
+# A relative error in the quadrature, and one from the asymptotics, that is worth a caveat.
+_INACCURATE, _FLUCTUATING = 0.02, 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterPrediction(Prediction):
+    """A `theory.Prediction` for a filter at the time `t`."""
+
+    t: float
+
+
+def predict_risk(
+    model: RegressionModel,
+    n: int,
+    t: float,
+    filter: FilterLike = "ridge",
+    *,
+    fit_intercept: bool = False,
+) -> FilterPrediction:
+    """E ‖Σ^(1/2) (b_t - β*)‖₂²,  for  b_t = φ_t(X'X / n) X'y / n  on n rows.
+
+    It integrates the filter against the limiting spectrum of X'X / n, so it gives the risk
+    itself where `rate` gives its order. It is asymptotic, and good to about 3% at n = 100.
+    Read the result's `caveat`, which says when it is outside its range.
+
+    Parameters
+    ----------
+    model : RegressionModel
+        With a Gaussian design, and any covariance.
+    n : int
+    t : float
+    filter : str, Filter or callable
+    fit_intercept : bool
+        Whether X and y are centred first. The intercept's error is then part of the risk.
+
+    Examples
+    --------
+    >>> from interpolants import covariance, models
+    >>> model = models.RegressionModel(covariance.power_law(300), np.arange(1, 301) ** -0.5, 0.5)
+    >>> round(predict_risk(model, 100, t=3, filter="gradient_flow").excess_risk, 3)
+    0.204
+    """
+    return _Predictor(model, n, filter, fit_intercept).at(check.as_positive(t, "t"))
+
+
+def least_risk(
+    model: RegressionModel, n: int, filter: FilterLike = "ridge", *, fit_intercept: bool = False
+) -> FilterPrediction:
+    """min over t of `predict_risk`: the best ridge penalty, stopping time or threshold.
+
+    The parameters are those of `predict_risk`, and the result's `t` is the minimiser.
+
+    Examples
+    --------
+    For an isotropic model, ridge is best at t = n ‖β*‖² / (p σ²).
+
+    >>> from interpolants import covariance, models
+    >>> model = models.RegressionModel(covariance.isotropic(200), coef=[2.0], noise_std=1.0)
+    >>> round(least_risk(model, 100).t, 2)
+    2.0
+    """
+    predictor = _Predictor(model, n, filter, fit_intercept)
+    return predictor.at(predictor.best_time())
+
+
+class _Predictor:
+    """Variances are in units of the largest, so that their squares stay within range."""
+
+    def __init__(
+        self, model: RegressionModel, n: int, filter: FilterLike, fit_intercept: bool
+    ) -> None:
+        if not isinstance(model, RegressionModel):
+            raise TypeError(f"A filter's risk needs a RegressionModel; got {type(model).__name__}.")
+        self._model, self._method, self._intercept = model, as_filter(filter), fit_intercept
+        self._n = as_rows(model, n, fit_intercept) - fit_intercept
+        groups = model._principal_groups()
+        self._unit = float(groups.variances.max())
+        if not self._unit:
+            raise ValueError("No feature varies, so there is no spectrum to filter.")
+        felt = groups.counts.astype(float) * groups.variances > 1e-100 * self._unit
+        values, places = np.unique(groups.variances[felt] / self._unit, return_inverse=True)
+        totals = (
+            np.bincount(places, v[felt].astype(float)) for v in (groups.counts, groups.energies)
+        )
+        self._spectrum = Spectrum(values, *totals)  # type: ignore[arg-type]
+        self._spectrum = self._spectrum.merged(self._spectrum.nth(self._n), 5000)
+        self._missed = float(groups.energies[~felt].sum())
+        self._noise = model.noise_std**2 + self._missed
+        # X'X / n, centred, has the spectrum of n - 1 rows, times (n - 1) / n.
+        self._unit *= self._n / (self._n + fit_intercept)
+
+    def at(self, t: float) -> FilterPrediction:
+        bias, risk = self._ridge(t)
+        caveat = ""
+        if not isinstance(self._method, Ridge):
+            self._focus(t)
+            error = abs(self._integral(Ridge(), t)[1] / risk - 1) if risk else 0.0
+            bias, risk = self._integral(self._method, t)
+            caveat = caveats(
+                (error > _INACCURATE, f"The quadrature misses ridge's closed form by {error:.0%}."),
+                (
+                    abs(self._fluctuation(t)) > _FLUCTUATING * risk,
+                    "The filter is steep at a few eigenvalues, whose randomness moves the risk.",
+                ),
+            )
+        variance = max(risk - bias, 0.0)
+        found = FilterPrediction(bias + self._missed, variance, False, caveat=caveat, t=t)
+        return found._completed(self._model, self._n + self._intercept, self._intercept)
+
+    def best_time(self) -> float:
+        t = self._minimiser(lambda t: self._ridge(t)[1])
+        if isinstance(self._method, Ridge):
+            return t
+        self._focus(t)
+        return self._minimiser(lambda t: self._integral(self._method, t)[1])
+
+    def _minimiser(self, risk: Callable[[float], float]) -> float:
+        logs = self._log_times()
+        risks = [risk(math.exp(each)) for each in logs]
+        best, step = logs[np.argmin(risks)], logs[1] - logs[0]
+        found = minimize_scalar(lambda x: risk(math.exp(x)), bounds=(best - step, best + step))
+        return math.exp(found.x if found.fun < min(risks) else best)
+
+    def _log_times(self) -> Array:
+        """From before any eigenvalue is fitted, until all are."""
+        values, counts, _ = self._spectrum
+        top, bottom = 4 * max(1.0, float(counts @ values) / self._n), self._spectrum.nth(self._n)
+        first, last = math.log(1e-4 / top / self._unit), math.log(1e6 / bottom / self._unit)
+        count = round(_TIMES_PER_DECADE * (last - first) / math.log(10))
+        return np.linspace(first, last, min(count, _MOST_TIMES))
+
+    def _ridge(self, t: float) -> tuple[float, float]:
+        """The bias and the risk, in closed form."""
+        values, counts, energies = self._spectrum
+        kappa = self._spectrum.regularisation(self._n, 1 / t / self._unit)
+        kept, lost = values / (values + kappa), kappa / (values + kappa)
+        bias, load = float(energies @ lost**2), float((counts * kept) @ kept) / self._n
+        return bias, (bias + self._noise * load) / max(1 - load, 1e-16)
+
+    def _focus(self, t: float) -> None:
+        """Set the quadrature, which is finest around the eigenvalues that are half fitted at t.
+
+        It holds the measures, each eigenvalue's signal, and 1 / (x - y) between the nodes.
+        """
+        coarse = self._spectrum.merged(self._spectrum.regularisation(self._n, 1 / t / self._unit))
+        found = measures(coarse, self._n)
+        gaps = found.x[:, None] - found.x
+        kernel = np.divide(1, gaps, out=0 * gaps, where=gaps != 0)
+        self._quadrature: tuple[Measures, Array, Array] = found, coarse.energies, kernel
+
+    def _integral(self, method: Filter, t: float) -> tuple[float, float]:
+        """The bias, and  ∫ψ² dη + ∬ (ψ(x) - ψ(y))² / (x - y) dν(x) dη(y) + σ² ∫x φ² dν."""
+        (x, nu, landing, _), energies, kernel = self._quadrature
+        psi, phi = method.psi(x * self._unit, t), method.phi(x * self._unit, t) * self._unit
+        eta, powers = energies @ landing, psi ** np.arange(3)[:, None]
+        sums = (powers * nu) @ kernel @ (powers * eta).T  # the square, expanded
+        cross = sums[2, 0] - 2 * sums[1, 1] + sums[0, 2]
+        risk = eta @ psi**2 + cross + self._noise * nu @ (x * phi**2)
+        bias = float(energies @ (landing @ psi) ** 2)
+        return bias, max(float(risk), bias)
+
+    def _fluctuation(self, t: float) -> float:
+        """About what is left out: a lone eigenvalue varies twice as much as its band is wide."""
+        (x, _, landing, band_sizes), energies, _ = self._quadrature
+        moved = np.exp(np.array([[-1], [0], [1]]) / math.sqrt(self._n)) * x * self._unit
+        down, here, up = self._method.psi(moved.ravel(), t).reshape(3, -1) ** 2
+        return float(energies @ landing @ (((down + up) / 2 - here) / np.maximum(band_sizes, 1)))

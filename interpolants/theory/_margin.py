@@ -1,0 +1,209 @@
+"""The max-margin classifier, as the Gaussian min-max heuristic sees it.
+
+Let w be the unit Bayes direction in whitened coordinates, and V = y <w, z> a row's true margin.
+The fit's coordinates u_j come from `_scalar_map`, with means k w_j and D degrees of freedom. It
+has A = Σ w_j E u_j along w, and R² = Σ E u_j² - A² across. Left out of the fit, a row would fall
+short of the target margin t by ρ = (t - A V - R Z)₊, for a standard normal Z. With f = P(ρ > 0),
+
+    (a) n E ρ² = (D / x)²,        (b) k = A + E[V ρ] / f,        (c) D = x n f.
+
+A row's shortfall is cut by the share x when it joins the fit. On separable data x = 1, and the
+unknowns are t, k and the level θ. Otherwise the norm plays no part, so θ = 0 and D = p, and the
+third unknown is x. The roots nest in that order, t innermost: in others they are not monotone.
+
+This recasts Montanari, Ruan, Sohn and Yan; Liang and Sur; and Deng, Kammoun and Thrampoulidis.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.optimize import brentq, minimize_scalar
+from scipy.special import expit, ndtr
+
+from interpolants_solvers.internal import Array
+
+from .. import _fixed_point
+from .._kinds import Kinds
+from .._scalar_map import moments
+from ..models import ClassificationModel
+from ._assumptions import require_independent_coordinates
+from ._prediction import MarginPrediction, caveats, numerical_doubts
+
+# With fewer support vectors, their own randomness shows in the error.
+_FEW_SUPPORT_VECTORS = 20
+# A mean true margin below this is rounding: the labels say nothing about x.
+_NO_SIGNAL = 1e-12
+
+_Law: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+
+class _State(NamedTuple):
+    level: float  # log θ, or logit x
+    log_noise: float  # -log k
+    along: float
+    across: float
+    target: float
+    support: float
+    log_norm: float
+    imbalances: tuple[float, float]  # of (b) and (c), each rising through 0
+
+
+def separability_threshold(model: ClassificationModel) -> float:
+    """h = min over c >= 0 of E (Z - c V)₊²: n rows are separable once p / n exceeds it.
+
+    Z is standard normal, and V is a row's margin along the Bayes direction, in standard
+    deviations. It is the same for every q. An intercept counts as one feature, and p is the rank
+    of Σ. The transition is about √n features wide. This is the threshold of Candès and Sur.
+
+    Examples
+    --------
+    Random labels give Cover's 1/2.
+
+    >>> from interpolants import models
+    >>> round(separability_threshold(models.LogisticModel([1.0], coef=[0.0])), 4)
+    0.5
+    """
+    if not isinstance(model, ClassificationModel):
+        raise TypeError(f"Separability needs a ClassificationModel; got {type(model).__name__}.")
+    if model.design != "gaussian":
+        raise ValueError(f"The threshold assumes a Gaussian design; this one is {model.design!r}.")
+    seen, law = model._observed_share(), _law(model)
+
+    def loss(log_c: float) -> float:
+        c = math.exp(log_c)  # the unobserved part of the direction blurs V
+        return _shortfall(law, 0.0, c * seen, math.hypot(1, c * math.sqrt(1 - seen**2)))[0]
+
+    return float(minimize_scalar(loss, bounds=(-20, 25), options={"xatol": 1e-6}).fun)
+
+
+def predict(model: ClassificationModel, n: int, q: float, intercept: bool) -> MarginPrediction:
+    kinds = Kinds.of(*model._principal_groups(), n)
+    kinds = kinds._replace(log_signals=kinds.log_signals - math.log(model._strength or 1.0))
+    p, needed = float(kinds.counts.sum()), n * separability_threshold(model)
+    if not p:
+        raise ValueError("No feature varies, so there is no classifier to predict for.")
+    separable, settled = bool(p + intercept > needed), True
+    system = _System(model, n, intercept)
+    if separable:
+        require_independent_coordinates(model, q)
+        state, settled = _fixed_point.refined(
+            kinds,
+            n,
+            lambda merged, near: system.hard_margin(merged, q, near),
+            lambda state: system.risk(state) + 0.1 * state.support,
+        )
+    else:
+        state = system.least_hinge(p)
+    risk = system.risk(state)
+    caveat = caveats(
+        *numerical_doubts(settled, max(map(abs, state.imbalances))),
+        (
+            abs(p + intercept - needed) < math.sqrt(n),
+            "p is so near the threshold that some draws are separable, and others not.",
+        ),
+        (
+            n * state.support < _FEW_SUPPORT_VECTORS,
+            f"The fit rests on about {n * state.support:.0f} rows, too few for the asymptotics.",
+        ),
+    )
+    margin = max(state.target, 0.0) * math.exp(min(-state.log_norm, 709.0)) if separable else 0.0
+    return MarginPrediction(risk, risk - model.bayes_risk, margin, state.support, separable, caveat)
+
+
+class _System:
+    def __init__(self, model: ClassificationModel, n: int, intercept: bool) -> None:
+        self._model, self._n, self._intercept = model, n, intercept
+        self._law, self._strength = _law(model), model._strength
+        margins, weights = self._law(np.zeros(0))
+        self._mean_margin = float(weights @ margins)
+
+    def risk(self, state: _State) -> float:
+        return _shortfall(self._law, 0.0, state.along, state.across)[2]
+
+    def hard_margin(self, kinds: Kinds, q: float, near: _State | None) -> _State:
+        def at(level: float, log_k: float) -> _State:
+            found = moments(*kinds[:2], kinds.log_signals + log_k, q, level)
+            along = float(found.overlap.sum()) / math.exp(log_k)
+            sums = float(found.energy.sum()), float(found.freedom.sum())
+            return self._state(level, log_k, along, *sums, 1.0, found.log_norm)
+
+        if near is not None:
+            return self._solve(at, near.level, -near.log_noise)
+        # Far from its root in θ, the fit is 0 or unconstrained, and (b) is flat.
+        log_k, most = math.log(self._n) / 2, min(self._n, float(kinds.counts.sum()))
+        start = _fixed_point.calibrate(kinds, q, most / 2, -log_k, kinds.turning_scale(most / 2))
+        return self._solve(at, start.level, log_k)
+
+    def least_hinge(self, p: float) -> _State:
+        seen = self._model._observed_share() ** 2
+
+        def at(logit: float, log_k: float) -> _State:
+            k = math.exp(log_k)
+            return self._state(logit, log_k, k * seen, k * k * seen + p, p, expit(logit), math.nan)
+
+        return self._solve(at, 0.0, math.log(self._n) / 2)
+
+    def _solve(self, at: Callable[[float, float], _State], level: float, log_k: float) -> _State:
+        at = cache(at)
+
+        @cache
+        def balanced(level: float) -> _State:
+            nonlocal log_k
+            if self._mean_margin < _NO_SIGNAL:
+                state = at(level, math.log(_NO_SIGNAL))
+                return state._replace(imbalances=(0.0, state.imbalances[1]))
+            log_k = _fixed_point.increasing_root(lambda x: at(level, x).imbalances[0], log_k, 1e-7)
+            return at(level, log_k)
+
+        root = _fixed_point.increasing_root(lambda x: balanced(x).imbalances[1], level, 1e-7)
+        return balanced(root)
+
+    def _state(
+        self,
+        level: float,
+        log_k: float,
+        along: float,
+        energy: float,
+        freedom: float,
+        cut: float,
+        log_norm: float,
+    ) -> _State:
+        n, freedom = self._n, max(freedom + self._intercept, 1e-100)
+        across = math.sqrt(max(energy - along**2 + self._intercept, 1e-14 * energy, 1e-200))
+        size = freedom / cut / math.sqrt(n)  # the root of E ρ², by (a)
+
+        @cache
+        def at(target: float) -> tuple[float, float, float]:
+            return _shortfall(self._law, target, along, across)
+
+        # By Jensen the root is below `high`; at `low` the shortfall underflows.
+        high, reach = 1.001 * size + along * self._mean_margin, math.hypot(along, across)
+        low = -along * self._strength - 40 * reach
+        low = -reach if at(-reach)[0] < size**2 else low
+        target = brentq(lambda t: math.sqrt(at(t)[0]) - size, low, high, xtol=1e-11 * across)
+        _, tilt, support = at(target)
+        support, k = max(support, 1e-300), math.exp(log_k)
+        imbalances = (
+            (k - along - tilt / support) / k,
+            math.log(cut * n * support / freedom),
+        )
+        return _State(level, -log_k, along, across, target, support, log_norm, imbalances)
+
+
+def _law(model: ClassificationModel) -> _Law:
+    return partial(model._margin_law, strength=model._strength)
+
+
+def _shortfall(law: _Law, target: float, along: float, across: float) -> tuple[float, float, float]:
+    """E ρ², E V ρ and P(ρ > 0), for ρ = (target - along V - across Z)₊."""
+    turns = (target + across * np.array([-8, -2, 2, 8])) / along if along > 0 else np.zeros(0)
+    margins, weights = law(turns)
+    mean: Array = target - along * margins
+    ratio = np.clip(mean / across, -40, 40)
+    chance, density = ndtr(ratio), across * np.exp(-(ratio**2) / 2) / math.sqrt(2 * math.pi)
+    first = mean * chance + density
+    second = np.maximum(mean * first + across**2 * chance, 0.0)
+    return float(weights @ second), float(weights @ (margins * first)), float(weights @ chance)

@@ -1,0 +1,73 @@
+"""Three penalties, and the one path of fits that they share.
+
+A fit of n rows with D degrees of freedom, level θ and noise γ (see `_fixed_point`) has
+
+    alpha = (2 / q) θ^q γ^(2-q) (n - D),    radius = γ (n - D),    width = θ (n - D)^(1/q').
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from interpolants_solvers.internal import check, conjugate
+
+from .._fixed_point import Imbalance, State
+
+# The ends of the path, the zero fit and least squares, are taken this share of the way in.
+NEAR_END = 1e-7
+
+
+class Penalty(NamedTuple):
+    name: str
+    value: float
+
+    @classmethod
+    def among(cls, q: float, **given: float | None) -> "Penalty | None":
+        chosen = [
+            cls(name, check.as_positive(value, name, or_zero=True))
+            for name, value in given.items()
+            if value is not None
+        ]
+        if len(chosen) > 1:
+            raise ValueError("Pass at most one of alpha, radius and width.")
+        if chosen and chosen[0].name == "alpha" and q == math.inf:
+            raise ValueError("At q = inf, ‖b‖_q^q has no meaning. Pass radius or width for alpha.")
+        return chosen[0] if chosen else None
+
+    def imbalance(self, n: float, p: float, q: float) -> Imbalance:
+        """log n - log(D + the n - D that this penalty calls for)."""
+        log_value, log_n = math.log(self.value), math.log(n)
+
+        def log_unused(level: float, log_noise: float) -> float:
+            if self.name == "alpha":
+                return log_value + math.log(q / 2) - q * level + (q - 2) * log_noise
+            if self.name == "width":
+                return conjugate(q) * (log_value - level)
+            least = math.log(n - p * (1 - NEAR_END)) if p < n else -math.inf
+            return max(
+                min(log_value - log_noise, log_n + math.log1p(-NEAR_END * min(p / n, 1))), least
+            )
+
+        def imbalance(level: float, log_noise: float, log_freedom: float) -> float:
+            if self.name == "width" and q == 1:  # θ is the width, unless that would overfit
+                return min(level - log_value, log_n - log_freedom)
+            return log_n - float(np.logaddexp(log_freedom, log_unused(level, log_noise)))
+
+        return imbalance
+
+
+@np.errstate(over="ignore", divide="ignore")
+def penalties(state: State, n: float, q: float) -> dict[str, float]:
+    """The value of each penalty that leads to this state."""
+    level, log_noise = state.level, max(state.log_noise, -700.0)
+    freedom = min(float(state.moments.freedom.sum()), n)
+    unused = np.log(n - freedom if freedom < n * (1 - 1e-8) else 0.0)
+    return {
+        "alpha": math.nan
+        if q == math.inf
+        else float(2 / q * np.exp(q * level + (2 - q) * log_noise + unused)),
+        "radius": float(np.exp(log_noise + unused)),
+        "width": float(np.exp(level + (unused / conjugate(q) if q > 1 else 0.0))),
+        "freedom": freedom,
+    }

@@ -1,0 +1,160 @@
+"""The public predictions."""
+
+import math
+from dataclasses import replace
+from typing import TypeVar, overload
+
+from numpy.typing import ArrayLike
+
+from interpolants_solvers.internal import check
+
+from .._head import as_indices
+from ..models import ClassificationModel, RegressionModel
+from . import _margin, _regression, _terms
+from ._assumptions import as_rows
+from ._penalty import Penalty
+from ._prediction import MarginPrediction, PathPrediction, Prediction
+
+_Found = TypeVar("_Found", bound=Prediction)
+
+
+@overload
+def predict_risk(
+    model: RegressionModel,
+    n: int,
+    q: float,
+    *,
+    fit_intercept: bool = ...,
+    alpha: float | None = ...,
+    radius: float | None = ...,
+    width: float | None = ...,
+    head: ArrayLike | None = ...,
+) -> Prediction: ...
+@overload
+def predict_risk(
+    model: ClassificationModel, n: int, q: float, *, fit_intercept: bool = ...
+) -> MarginPrediction: ...
+def predict_risk(
+    model: RegressionModel | ClassificationModel,
+    n: int,
+    q: float,
+    *,
+    fit_intercept: bool = False,
+    alpha: float | None = None,
+    radius: float | None = None,
+    width: float | None = None,
+    head: ArrayLike | None = None,
+) -> Prediction | MarginPrediction:
+    """E ‖Σ^(1/2) (β̂ - β*)‖₂², or E P(y <x, β̂> < 0), for the min-ℓq fit β̂ of n rows.
+
+    Each coordinate is modelled as
+
+        b_j = argmin_v (s_j (v - β*_j) - τ g / √n)² / 2 + κ |v|^q / q,    g ~ N(0, 1),
+
+    with τ and κ set by a few scalar equations. This is the Gaussian min-max heuristic. It is
+    asymptotic: at n = 100 it is good to about 5% in regression, and to 0.008 in the error of a
+    classifier. Read the result's `caveat`, which says when it is outside its range.
+
+    With too few features for an exact fit, the fit is least squares, or the minimiser of the
+    squared hinge loss, whatever q. Least squares and the isotropic case at q = 2 are exact. With
+    noise their variance is infinite for |p - n| <= 1.
+
+    Parameters
+    ----------
+    model : RegressionModel or ClassificationModel
+        With a Gaussian design. The covariance must be diagonal, unless q = 2 or no exact fit
+        exists and there is no penalty. The cost depends on the number of distinct pairs
+        (s_j, β*_j), not on p.
+    n : int
+    q : float in [1, inf]
+    fit_intercept : bool
+        Whether the fit has a free intercept, whose error is then part of the risk.
+    alpha : float, optional
+        Predict for min ‖y - X b‖₂² + alpha ‖b‖_q^q. It is scikit-learn's alpha for `Ridge`, and
+        2 n times its alpha for `Lasso`.
+    radius : float, optional
+        Predict for `min_norm` with this radius.
+    width : float, optional
+        Predict for `solvers.surrogate` with this width, or at q = 1 for `sqrt_lasso`.
+    head : array-like, optional
+        Split a regression's risk into the result's `terms`.
+
+    Returns
+    -------
+    Prediction, PathPrediction or MarginPrediction
+        For an interpolant, a penalised fit, or a classifier.
+
+    Examples
+    --------
+    >>> from interpolants import covariance, models
+    >>> model = models.RegressionModel(covariance.isotropic(5000), coef=[1.0], noise_std=1.0)
+    >>> round(predict_risk(model, n=100, q=1.1).excess_risk, 3)
+    0.289
+    >>> labels = models.LabelFlipModel(covariance.isotropic(500), coef=[1.0], flip=0.1)
+    >>> round(predict_risk(labels, n=100, q=1).risk, 3)
+    0.298
+    """
+    if not isinstance(model, RegressionModel | ClassificationModel):
+        raise TypeError(
+            "predict_risk needs a RegressionModel or a ClassificationModel; "
+            f"got {type(model).__name__}."
+        )
+    q, n = check.as_exponent(q), as_rows(model, n, fit_intercept)
+    penalty = Penalty.among(q, alpha=alpha, radius=radius, width=width)
+    if isinstance(model, ClassificationModel):
+        if penalty is not None or head is not None:
+            raise ValueError("alpha, radius, width and head need a RegressionModel.")
+        return _margin.predict(model, n, q, bool(fit_intercept))
+    fit = _regression.Fit(model, n - fit_intercept, q)
+    outcome = fit.interpolant() if penalty is None else fit.penalised(penalty)
+    return _finished(fit, *outcome, n, fit_intercept, head)
+
+
+def least_risk(
+    model: RegressionModel,
+    n: int,
+    q: float,
+    *,
+    fit_intercept: bool = False,
+    head: ArrayLike | None = None,
+) -> PathPrediction:
+    """min over alpha of the predicted risk of  argmin ‖y - X b‖₂² + alpha ‖b‖_q^q.
+
+    This is the optimally tuned lasso at q = 1, and ridge at q = 2. The parameters are those of
+    `predict_risk`.
+
+    Returns
+    -------
+    PathPrediction
+        With the best `alpha`, and the `radius` and `width` that give the same fit.
+
+    Examples
+    --------
+    For an isotropic model, the best ridge penalty is p σ² / ‖β*‖².
+
+    >>> from interpolants import covariance, models
+    >>> model = models.RegressionModel(covariance.isotropic(200), coef=[2.0], noise_std=1.0)
+    >>> round(least_risk(model, n=100, q=2).alpha)
+    50
+    """
+    if not isinstance(model, RegressionModel):
+        raise TypeError(f"least_risk needs a RegressionModel; got {type(model).__name__}.")
+    q, n = check.as_exponent(q), as_rows(model, n, fit_intercept)
+    fit = _regression.Fit(model, n - fit_intercept, q)
+    return _finished(fit, *fit.best(), n, fit_intercept, head)
+
+
+def _finished(
+    fit: _regression.Fit,
+    found: _Found,
+    coordinates: _terms.Coordinates,
+    n: int,
+    fit_intercept: bool,
+    head: ArrayLike | None,
+) -> _Found:
+    if head is not None:
+        indices = as_indices(head, fit.model.cov.dim)
+        if found.variance == math.inf:
+            coordinates = coordinates._replace(log_noise=math.inf)
+        found = replace(found, terms=_terms.split(fit.model, indices, coordinates))
+    return found._completed(fit.model, n, fit_intercept)

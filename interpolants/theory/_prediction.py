@@ -1,0 +1,134 @@
+"""What a prediction holds."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from ..fsd import RegressionTerms
+from ..models import RegressionModel
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """E ‖Σ^(1/2) (β̂ - β*)‖₂² = bias + variance, over the draw of both X and the noise.
+
+    Hastie, Montanari, Rosset and Tibshirani split the same total given X. Their bias includes
+    the spread that the design causes, which is here part of the variance; theirs is noise alone.
+
+    Attributes
+    ----------
+    bias : float
+        ‖Σ^(1/2) (E β̂ - β*)‖₂², with any unobserved signal.
+    variance : float
+        The rest: the spread that the noise and the design cause.
+    exact : bool
+        True for a formula that holds at this N; False for the asymptotic one.
+    statistic : {"mean", "median"}
+        Near exact recovery a few unlucky draws can carry the mean, far above the prediction,
+        which then follows the median.
+    caveat : str
+        Why the prediction may be outside its range; empty if there is no known reason.
+    bayes_risk : float
+        σ².
+    terms : fsd.RegressionTerms or None
+        The expected head error, tail energy and tail signal, if a head was given.
+    """
+
+    bias: float
+    variance: float
+    exact: bool
+    statistic: Literal["mean", "median"] = "mean"
+    caveat: str = ""
+    bayes_risk: float = field(default=math.nan, kw_only=True)
+    terms: RegressionTerms | None = field(default=None, kw_only=True)
+
+    @property
+    def excess_risk(self) -> float:
+        """bias + variance."""
+        return self.bias + self.variance
+
+    @property
+    def risk(self) -> float:
+        """excess_risk + σ²."""
+        return self.excess_risk + self.bayes_risk
+
+    def _completed(self, model: RegressionModel, n: int, fit_intercept: bool) -> Self:
+        """From the risk of the observed slopes, on the rows that centring leaves, to the whole."""
+        # The mean row is independent of the centred ones.
+        offset = (model.noise_std**2 + self.excess_risk) / n if fit_intercept else 0.0
+        hidden, terms = model.unobserved_signal, self.terms
+        if terms is not None:
+            terms = RegressionTerms(
+                terms.head_error + offset,
+                terms.tail_energy,
+                terms.tail_signal + hidden,
+                self.excess_risk + offset + hidden,
+            )
+        return replace(
+            self,
+            bias=self.bias + hidden,
+            variance=self.variance + offset,
+            bayes_risk=float(model.bayes_risk),
+            terms=terms,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathPrediction(Prediction):
+    """A `Prediction` for a penalised fit, which solves three problems at once.
+
+    Attributes
+    ----------
+    alpha : float
+        For min ‖r‖₂² + alpha ‖b‖_q^q, with r = y - X b. NaN at q = inf.
+    radius : float
+        For min ‖b‖_q subject to ‖r‖₂ <= radius.
+    width : float
+        For min (‖r‖₂ / width)^q + ‖b‖_q^q. At q = 1 it is the square-root LASSO's alpha.
+    freedom : float
+        The fit's degrees of freedom: at q = 1, its number of non-zeros.
+    """
+
+    alpha: float
+    radius: float
+    width: float
+    freedom: float
+
+
+@dataclass(frozen=True)
+class MarginPrediction:
+    """The expected figures of a max-margin classifier.
+
+    Attributes
+    ----------
+    risk : float
+        The probability of a wrong label.
+    excess_risk : float
+        That, less the Bayes risk.
+    margin : float
+        1 / ‖β̂‖_q; or 0, if the data are not separable.
+    support_fraction : float
+        The share of rows that are support vectors, or that have a loss.
+    separable : bool
+        If False, the fit is the minimiser of the squared hinge loss, as in a sweep.
+    caveat : str
+        Why the prediction may be outside its range; empty if there is no known reason.
+    """
+
+    risk: float
+    excess_risk: float
+    margin: float
+    support_fraction: float
+    separable: bool
+    caveat: str = ""
+
+
+def caveats(*reasons: tuple[bool, str]) -> str:
+    return " ".join(text for holds, text in reasons if holds)
+
+
+def numerical_doubts(settled: bool, residual: float) -> list[tuple[bool, str]]:
+    return [
+        (not settled, "The coordinates are too varied to be merged within 2%."),
+        (not residual <= 1e-4, f"The equations are solved only to a residual of {residual:.1g}."),
+    ]

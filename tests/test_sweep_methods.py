@@ -1,0 +1,184 @@
+"""Estimators in a sweep, many classes, and tuning."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import interpolants as ip
+from interpolants import covariance, estimators, experiments, models, plots
+from test_sweep import assert_identical, model, sweep
+
+POINT = {"n": 20, "p": 30}
+RIDGES = {"ridge": (Ridge(), {"alpha": [1e-3, 10, 1e6]})}
+
+
+def test_methods_share_each_draw_with_the_interpolant():
+    methods = {
+        "ours": (estimators.MinNormRegressor(fit_intercept=False), {"q": [1, 2]}),
+        "overwriting": Ridge(copy_X=False),
+        "ridgeless": Ridge(1e-9, fit_intercept=False),
+    }
+    table = sweep(POINT | {"q": [1, 2]}, methods=methods)
+    assert list(table.columns[:5]) == ["n", "p", "method", "q", "repetition"]
+    rows = dict(list(table.groupby("method")))
+    for column in ("excess_risk", "value", "q", "exact_fit"):
+        np.testing.assert_allclose(
+            *(rows[k][column].astype(float) for k in ("ours", "interpolant"))
+        )
+    np.testing.assert_allclose(rows["ridgeless"]["risk"], rows["ours"].query("q == 2")["risk"])
+    assert rows["ridgeless"][["q", "gap", "exact_fit"]].isna().all(axis=None)
+    np.testing.assert_array_equal(rows["interpolant"]["risk"], sweep(POINT | {"q": [1, 2]})["risk"])
+    assert set(sweep(POINT, methods=RIDGES)["method"]) == {"ridge"}
+
+
+def test_a_linear_fit_gets_its_exact_risk_however_it_is_wrapped():
+    methods = {
+        "plain": Ridge(3.0),
+        "scaled": make_pipeline(FunctionTransformer(lambda X: 2 * X + 1), Ridge(12.0)),
+        "searched": GridSearchCV(Ridge(), {"alpha": [3.0]}, cv=2),
+        "zero": DummyRegressor(strategy="constant", constant=0.0),
+    }
+    table = sweep(POINT, methods=methods, head=[0])
+    assert not table["risk_standard_error"].any()
+    risks = table.pivot(index="repetition", columns="method", values="head_error")
+    np.testing.assert_allclose(risks[["scaled", "searched"]].T, [risks["plain"]] * 2)
+    np.testing.assert_allclose(risks["zero"], 9 * 0.5**2)
+
+
+@pytest.mark.parametrize("seen", [2, 3])
+def test_any_other_fit_gets_a_simulated_risk_with_its_error(seen):
+    # With one row, the nearest neighbour is a constant; a tiny cubic hides that it is linear.
+    class Bent(KNeighborsRegressor):
+        def predict(self, X):
+            return super().predict(X) + 1e-5 * X[:, 0] ** 3
+
+    source = models.RegressionModel(np.ones(3), [1.0, -1.0, 2.0]).observe(seen)
+    table = sweep({"n": 1}, 40, source, methods={"bent": Bent(1), "flat": DummyRegressor()})
+    bent, flat = (table.query("method == @name") for name in ("bent", "flat"))
+    scores = (bent["risk"].to_numpy() - flat["risk"].to_numpy()) / bent["risk_standard_error"]
+    assert abs(scores.mean()) < 0.6
+    assert 0.6 < scores.std() < 1.5
+    np.testing.assert_allclose(table["risk"] - table["excess_risk"], 1)
+
+
+def test_classifiers_and_regressors_on_labels():
+    methods = {
+        "logistic": LogisticRegression(),
+        "shifted": FixedThresholdClassifier(LogisticRegression(), threshold=0.999),
+        "neighbours": KNeighborsClassifier(),
+        "least squares": Ridge(),
+    }
+    source = models.LogisticModel(np.ones(3), [3.0, 0, 0])
+    means = sweep({"n": 60}, 2, source, methods=methods).groupby("method").mean(numeric_only=True)
+    exact = means["risk_standard_error"] == 0
+    assert set(means.index[exact]) == {"logistic", "least squares"}
+    assert means["risk"]["shifted"] > 0.45
+    assert (means["excess_risk"].drop("shifted").between(0, 0.1)).all()
+
+
+def test_a_random_estimator_is_seeded_by_its_draw():
+    forest = {"forest": make_pipeline(StandardScaler(), RandomForestRegressor(3))}
+    assert_identical(sweep(POINT, methods=forest), sweep(POINT, methods=forest))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_estimator_that_fails_or_stops_early_says_so():
+    methods = {"early": Lasso(1e-4, max_iter=2), "bad": Ridge(-1.0)}
+    with pytest.warns(ip.ConvergenceWarning, match="2 of 2 fits"):
+        table = sweep(POINT, 1, methods=methods)
+    assert table["status"].tolist() == ["max_iter", "failed"]
+    assert "alpha" in table["reason"][1]
+
+
+def test_best_tuned_takes_the_least_mean_at_each_point():
+    table = sweep({"n": [5, 30], "p": 30, "q": [1, 2]}, 6, methods=RIDGES)
+    best = experiments.best_tuned(table)
+    assert_identical(best.query("method != 'ridge'"), table.query("method != 'ridge'"))
+    least = table.groupby(["n", "alpha"])["excess_risk"].mean().groupby("n").min()
+    np.testing.assert_allclose(
+        best.query("method == 'ridge'").groupby("n")["excess_risk"].mean(), least
+    )
+    assert len(experiments.best_tuned(table, over=["alpha", "q"])) == 2 * 2 * 6
+    ax = plots.curves(
+        best, "n", by=["method", "q"], theory=lambda n, method, q: 1.0 if q == 1 else None
+    )
+    labels = [text.get_text() for text in ax.get_legend().texts]
+    assert labels == ["interpolant, q = 1", "interpolant, q = 2", "ridge", "theory"]
+    assert ax.lines[1].get_color() == ax.lines[0].get_color() != ax.lines[2].get_color()
+
+
+def test_curves_mark_the_points_with_no_exact_fit():
+    ax = plots.curves(sweep({"n": 10, "p": [3, 6, 30]}), "p")
+    assert ax.lines[1].get_markerfacecolor() == "white"
+    assert ax.lines[1].get_xdata().tolist() == [3, 6]
+    assert ax.get_legend().texts[-1].get_text() == "no exact fit"
+
+
+def test_many_classes_and_a_fixed_test_set():
+    X, y = load_iris(return_X_y=True)
+    names = np.array(["c", "a", "b"])[y]
+    data = experiments.Dataset(X[::2], names[::2], "classification", test=(X[1::2], names[1::2]))
+    methods = {"nearest": KNeighborsClassifier(1)}
+    table = sweep({"n": 75, "q": 2}, 2, data, methods=methods, fit_intercept=True)
+    expected = 1 - methods["nearest"].fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+    np.testing.assert_allclose(table.query("method == 'nearest'")["test_error"], expected)
+    interpolant = table.query("method == 'interpolant'")
+    assert not interpolant["exact_fit"].any()
+    assert (interpolant["test_error"] < 0.1).all()
+
+
+def test_label_noise_moves_to_each_other_class_alike():
+    y = np.arange(9000) % 3
+    X, noisy, *_ = experiments.Dataset(y[:, None], y, "classification", label_noise=0.4).split(
+        8999, 0
+    )
+    shares = np.bincount(((noisy - X[:, 0]) % 3).astype(int)) / 8999
+    np.testing.assert_allclose(shares, [0.6, 0.2, 0.2], atol=0.02)
+
+
+def test_several_outputs_average_their_errors():
+    X, Y = np.split(np.random.default_rng(0).standard_normal((20, 32)), [30], axis=1)
+    errors = [sweep({"n": 10}, 2, experiments.Dataset(X, y))["test_error"] for y in (Y, *Y.T)]
+    np.testing.assert_allclose(errors[0], (errors[1] + errors[2]) / 2)
+
+
+HUGE = models.RegressionModel(covariance.isotropic(10**12), [1.0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": [Ridge()]}, "a dict from names"),
+        ({"methods": {"ridge": Ridge}}, "such as Ridge"),
+        ({"methods": {"ridge": (Ridge(), {"alhpa": [1]})}}, "alhpa"),
+        ({"methods": {"near": (KNeighborsRegressor(), {"p": [1]})}}, "both the grid and"),
+        ({"methods": {"interpolant": Ridge()}}, "is taken"),
+        ({"methods": {"guess": DummyClassifier()}}, "is a classifier"),
+        ({"methods": RIDGES, "source": HUGE, "grid": {"n": 9}}, "needs all of X"),
+        ({"grid": {"n": range(1, 10**7), "p": range(1, 10**7)}}, "would not fit in memory"),
+    ],
+)
+def test_bad_methods(options, message):
+    with pytest.raises((ValueError, TypeError, MemoryError), match=message):
+        sweep(**{"source": model} | options)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        ("abc", {"test": (np.eye(3), list("abd"))}, "only the classes of y"),
+        ("abc", {"test": (np.eye(2), list("ab"))}, "do not match"),
+        ("abc", {"label_noise": 0.7}, "at most 0.666667"),
+        ([0.1, 0.2, 0.3], {}, "continuous"),
+    ],
+)
+def test_bad_datasets(y, options, message):
+    with pytest.raises(ValueError, match=message):
+        experiments.Dataset(np.eye(3), list(y), "classification", **options)
