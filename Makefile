@@ -2,19 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: verify test lint notebooks bench
+.PHONY: verify test test-slow lint docs notebooks bench
 
 verify: $(VENV)/installed
 	$(BIN)/interpolants verify
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/installed-docs
+	$(BIN)/python docs/site/build.py
+	@echo "Open build/site/index.html"
 
 notebooks: $(VENV)/installed-dev
 	$(BIN)/jupyter-execute --timeout=600 $(NOTEBOOK_FLAGS) notebooks/*.ipynb

@@ -1,5 +1,7 @@
 """`python -m interpolants`."""
 
+from __future__ import annotations
+
 import sys
 
 from .cli import main

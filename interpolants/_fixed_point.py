@@ -9,6 +9,8 @@ The first fixes the level θ, and the second γ. The interpolant has D = n. For 
 `Imbalance` takes the place of the first.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cache

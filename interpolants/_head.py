@@ -1,5 +1,7 @@
 """The caller's choice of head columns."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

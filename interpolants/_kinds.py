@@ -1,5 +1,7 @@
 """Coordinates of a diagonal model, gathered into few enough kinds for quadrature."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ class Kinds(NamedTuple):
     log_signals: Array
 
     @classmethod
-    def of(cls, counts: ArrayLike, variances: Array, coefs: Array | float, n: float) -> "Kinds":
+    def of(cls, counts: ArrayLike, variances: Array, coefs: Array | float, n: float) -> Kinds:
         """The coordinates that vary. Raises if a fit of n rows would reach into underflow."""
         present = variances > 0
         with np.errstate(divide="ignore"):
@@ -44,7 +46,7 @@ class Kinds(NamedTuple):
         place = int(np.searchsorted(np.cumsum(self.counts[order]), n))
         return float(self.log_scales[order[min(place, order.size - 1)]])
 
-    def merged(self, limit: int, log_scale: float, log_signal: float = 0.0) -> "Kinds":
+    def merged(self, limit: int, log_scale: float, log_signal: float = 0.0) -> Kinds:
         """At most about `limit` kinds, which keep the totals of s² and of (s β*)².
 
         Bins are narrow near this scale and signal, where the fit turns from ignoring a

@@ -8,6 +8,8 @@ hold independent points. Regions are then revealed as the solver asks for them. 
 count, the law differs by about (columns revealed) / count.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """An opt-in progress bar."""
 
+from __future__ import annotations
+
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,5 +1,7 @@
 """Randomness always comes from the caller's seed or Generator."""
 
+from __future__ import annotations
+
 from typing import TypeAlias
 
 import numpy as np

@@ -10,6 +10,8 @@ x = m + g splits as  x = u + shrinkage,  with shrinkage = (θ / s)^q u^(q-1).
 Scales, levels and means are passed as logarithms, since each can span all of float64.
 """
 
+from __future__ import annotations
+
 import math
 from functools import lru_cache
 from typing import NamedTuple

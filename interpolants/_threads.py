@@ -1,5 +1,7 @@
 """Hold BLAS to one thread within a parallel task."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager

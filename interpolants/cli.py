@@ -1,5 +1,7 @@
 """The `interpolants` command."""
 
+from __future__ import annotations
+
 import argparse
 import io
 import sys

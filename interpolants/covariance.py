@@ -3,6 +3,8 @@
 Wherever the package takes `cov`, it takes a vector of variances, a matrix, or one of these.
 """
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -59,7 +61,7 @@ class Groups(NamedTuple):
         """`expand()[places]`, without expanding."""
         return self.values[np.searchsorted(np.cumsum(self.counts), places, side="right")]
 
-    def without(self, places: Indices) -> "Groups":
+    def without(self, places: Indices) -> Groups:
         """The groups with the entries at `places` removed."""
         owners = np.searchsorted(np.cumsum(self.counts), places, side="right")
         removed = np.bincount(owners, minlength=self.counts.size)
@@ -110,7 +112,7 @@ class Covariance(ABC):
     def block(self, indices: ArrayLike) -> Array:
         """Σ[indices, indices], dense."""
 
-    def tail(self, head: ArrayLike | None) -> "Covariance":
+    def tail(self, head: ArrayLike | None) -> Covariance:
         """Σ[Jᶜ, Jᶜ], for J = `head` given as indices or a mask."""
         return self if head is None else self._without(as_head(head, self.dim, allow_empty=True))
 
@@ -119,7 +121,7 @@ class Covariance(ABC):
         return lq_norm(self.apply_root(check.as_vector(v, "v", self.dim, "feature")), 2)
 
     @abstractmethod
-    def _without(self, head: Indices) -> "Covariance": ...
+    def _without(self, head: Indices) -> Covariance: ...
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(dim={self.dim}, trace={self.trace:.6g})"

@@ -1,5 +1,7 @@
 """Kernels and feature maps that scikit-learn lacks, and one way to call them all."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias

@@ -1,5 +1,7 @@
 """Figures. Each function draws on the Axes that it is given, and returns it."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,6 +1,9 @@
 """The docs run, link to what exists, and cover what is public."""
 
 import importlib
+import inspect
+import json
+import pydoc
 import re
 from pathlib import Path
 
@@ -34,5 +37,22 @@ def test_the_reference_lists_every_public_name(module):
 
 
 def test_the_theory_page_names_every_claim():
-    text = (ROOT / "docs/theory.md").read_text(encoding="utf-8")
+    text = "".join(
+        (ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("theory", "predictions")
+    )
     assert [name for name in verify.CLAIMS if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("module", [f"interpolants.{name}" for name in MODULES])
+def test_signatures_can_be_read(module):
+    imported = importlib.import_module(module)
+    for name in imported.__all__:
+        if inspect.isfunction(each := getattr(imported, name)) or inspect.isclass(each):
+            shown = pydoc.render_doc(each, renderer=pydoc.plaintext)
+            assert "numpy._typing" not in shown, name
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_opens_with_its_question(path):
+    opening = "".join(json.loads(path.read_text("utf-8"))["cells"][0]["source"])
+    assert re.match(r"# .*\n\n\*\*.*\?\*\*\n", opening)

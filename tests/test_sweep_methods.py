@@ -125,10 +125,10 @@ def test_many_classes_and_a_fixed_test_set():
     X, y = load_iris(return_X_y=True)
     names = np.array(["c", "a", "b"])[y]
     data = experiments.Dataset(X[::2], names[::2], "classification", test=(X[1::2], names[1::2]))
-    methods = {"nearest": KNeighborsClassifier(1)}
+    methods = {"nearest": KNeighborsClassifier(1), "by regression": KNeighborsRegressor(1)}
     table = sweep({"n": 75, "q": 2}, 2, data, methods=methods, fit_intercept=True)
     expected = 1 - methods["nearest"].fit(X[::2], y[::2]).score(X[1::2], y[1::2])
-    np.testing.assert_allclose(table.query("method == 'nearest'")["test_error"], expected)
+    np.testing.assert_allclose(table.query("method != 'interpolant'")["test_error"], expected)
     interpolant = table.query("method == 'interpolant'")
     assert not interpolant["exact_fit"].any()
     assert (interpolant["test_error"] < 0.1).all()

@@ -1,5 +1,7 @@
 """What the scikit-learn wrappers share."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager

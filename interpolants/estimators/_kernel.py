@@ -1,5 +1,7 @@
 """The same estimators in a kernel's feature space."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

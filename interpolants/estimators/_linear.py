@@ -1,5 +1,7 @@
 """Linear estimators, thin over the solver's prepared system."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """Real data, as a source of random splits."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

@@ -3,6 +3,8 @@
 They are part of the file format, so they must not change.
 """
 
+from __future__ import annotations
+
 import hashlib
 import inspect
 import json

@@ -1,5 +1,7 @@
 """The caller's grid and methods, as a plan that lists its fits without holding them."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import math
@@ -32,7 +34,7 @@ class Plan(NamedTuple):
     repetitions: int
 
     @classmethod
-    def of(cls, grid: Grid, methods: list[Row], repetitions: int) -> "Plan":
+    def of(cls, grid: Grid, methods: list[Row], repetitions: int) -> Plan:
         given = [grid] if isinstance(grid, Mapping) else list(grid)
         if not all(isinstance(part, Mapping) and "n" in part for part in given):
             raise ValueError("grid must be a dict with the key 'n', or a list of such dicts.")

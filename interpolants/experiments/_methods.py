@@ -1,5 +1,7 @@
 """The caller's estimators, each with the label that its rows carry."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from itertools import product
 from typing import Any, NamedTuple

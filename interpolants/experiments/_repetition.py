@@ -3,7 +3,10 @@
 No fit starts from another, so a row is the same whichever others are computed beside it.
 """
 
+from __future__ import annotations
+
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -72,15 +75,13 @@ def run(setting: Setting, repetition: int, methods: list[Method], fitting: Fitti
 
 
 def require_suited(setting: Setting, method: Method) -> None:
-    """A regressor may fit labels of -1 and +1, and is then judged by its sign."""
-    source, name = setting.source, method.label["method"]
-    if not hasattr(method.estimator, "__sklearn_tags__"):
-        return
-    if is_classifier(method.estimator) and not setting.labelled:
+    if _is(is_classifier, method.estimator) and not setting.labelled:
+        name = method.label["method"]
         raise TypeError(f"The method {name!r} is a classifier, and the source is a regression.")
-    many = setting.labelled and isinstance(source, Dataset) and not source._has_one_target
-    if many and is_regressor(method.estimator):
-        raise TypeError(f"The method {name!r} is a regressor, and the source has many classes.")
+
+
+def _is(kind: Callable[[Any], bool], estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and kind(estimator)
 
 
 def _interpolate(setting: Setting, q: float, sample: Sample, fitting: Fitting) -> Row:
@@ -129,9 +130,12 @@ def _estimate(setting: Setting, estimator: Any, sample: Sample) -> Row:
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     estimator.set_params(**dict.fromkeys(unseeded, sample.seed % 2**32))
+    source, y = setting.source, sample.y.copy()
+    if isinstance(source, Dataset) and source._n_classes > 2 and _is(is_regressor, estimator):
+        y = np.where(y[:, None] == np.arange(source._n_classes), 1.0, -1.0)
     with unwarned():  # the row says as much
         # An estimator may overwrite its input, which the next method needs.
-        estimator.fit(sample.X.copy(), sample.y.copy())
+        estimator.fit(sample.X.copy(), y)
     last, measured = (
         _scoring.last_step(estimator),
         _scoring.of_estimator(setting, estimator, sample),

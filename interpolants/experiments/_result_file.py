@@ -1,5 +1,7 @@
 """A sweep's rows, and the file that holds them: JSON Lines. docs/sweeps.md has the format."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil

@@ -1,5 +1,7 @@
 """Which fits a sweep still needs, and how they reach the workers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -33,7 +35,7 @@ class _Parcel:
     def __init__(self, source: Source) -> None:
         self.source, self._size = source, 0
 
-    def packed(self) -> "_Parcel":
+    def packed(self) -> _Parcel:
         if not self._size:
             if isinstance(cov := getattr(self.source, "cov", None), DenseCovariance):
                 with one_thread():

@@ -1,5 +1,7 @@
 """The measures of one fit: on its own rows, and on a test set or in the population."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import asdict
@@ -96,7 +98,7 @@ def _error(setting: Setting, predicted: Any, y: Array) -> float:
     if not setting.labelled:
         return float(np.mean((np.reshape(predicted, y.shape) - y) ** 2))
     if isinstance(setting.source, Dataset) and not setting.source._has_one_target:
-        return float(np.mean(predicted != y))
+        return float(np.mean((predicted.argmax(axis=1) if predicted.ndim == 2 else predicted) != y))
     return float(np.mean((1 - np.sign(y * predicted)) / 2))
 
 

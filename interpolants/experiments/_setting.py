@@ -1,5 +1,7 @@
 """A point of the grid, with the source that it names."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,7 +41,7 @@ class Setting:
     @classmethod
     def at(
         cls, source: Source | Callable[..., Source], point: Row, head: ArrayLike | None
-    ) -> "Setting":
+    ) -> Setting:
         n, built = check.as_count(point["n"], "n"), _build(source, point)
         if isinstance(built, Dataset):
             if head is not None:

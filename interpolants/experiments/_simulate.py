@@ -1,5 +1,7 @@
 """One draw from a model, fitted; at q = 1 and 2, exactly in law at any p."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TypeAlias
 

@@ -1,5 +1,7 @@
 """A grid, times repetitions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, Literal

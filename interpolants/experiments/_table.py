@@ -1,5 +1,7 @@
 """From rows to a tidy table, and from a table to its best-tuned rows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path

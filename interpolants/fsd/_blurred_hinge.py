@@ -8,6 +8,8 @@ The blur solves r² = T Q / support, and then ‖ℬ[μ]‖_q ≈ √Q / ℓ, wh
 effective width and energy at `support` rows. The gradient of that norm in μ is e / (ℓ √Q).
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The curvature of ‖·‖_q^q, and the norm that measures the head's bias."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

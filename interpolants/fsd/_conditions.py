@@ -1,5 +1,7 @@
 """The talk's conditions for benign overfitting. They hide constants, so they get no verdict."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The decomposition of one fit, from data alone."""
 
+from __future__ import annotations
+
 import math
 import textwrap
 from dataclasses import dataclass

@@ -3,6 +3,8 @@
 Throughout, ζ = y - X_J β*_J is what the true head leaves, and λ is the dual of 𝒜[ζ].
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """𝒜 and ℬ: the cheapest way for the tail to absorb a residual."""
 
+from __future__ import annotations
+
 from typing import Self
 
 from numpy.typing import ArrayLike

@@ -4,6 +4,8 @@ Each answer of the oracle is a cut, loss(b) >= <λ, target - X_head b>, and is e
 was asked. The cuts' multipliers combine into a dual point of the full problem.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """The regularized problem that the head of an interpolant solves."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 

@@ -1,5 +1,7 @@
 """A fit's risk, split between head and tail; and the head that explains it best."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """What the tail does to a typical residual, at sizes where N is not small beside d_*."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 

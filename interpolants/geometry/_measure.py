@@ -1,5 +1,7 @@
 """The width, radius and Dvoretzky dimension of S^(1/2) B_q."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

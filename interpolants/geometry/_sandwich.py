@@ -1,5 +1,7 @@
 """How far ‖X'λ‖_q' is from a multiple of ‖λ‖₂, on one matrix."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 

@@ -1,5 +1,7 @@
 """ℓ_* = E ‖S^(1/2) g‖_q', for independent coordinates."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

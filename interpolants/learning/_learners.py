@@ -1,5 +1,7 @@
 """Three ways to train one network."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field, replace
 from typing import Self

@@ -5,6 +5,8 @@ Features and target are centred first: otherwise the constant, which tops the sp
 ReLU features, would make every target with a mean look aligned.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """A shallow ReLU network, and its derivatives."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Binary classification, with labels -1 and +1."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 

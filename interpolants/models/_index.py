@@ -1,5 +1,7 @@
 """Targets that depend on a few directions of the input."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """What regression and classification models share: a design, and a signal."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Iterator
@@ -43,18 +45,18 @@ class FeatureGroups(NamedTuple):
     variances: Array
     signals: Array
 
-    def at(self, places: Indices) -> "FeatureGroups":
+    def at(self, places: Indices) -> FeatureGroups:
         """The features at `places`, one a group."""
         owners = np.searchsorted(np.cumsum(self.counts), places, side="right")
         return FeatureGroups(np.ones_like(owners), self.variances[owners], self.signals[owners])
 
-    def without(self, places: Indices) -> "FeatureGroups":
+    def without(self, places: Indices) -> FeatureGroups:
         """The groups with the features at `places` removed."""
         variances, counts = Groups(self.variances, self.counts).without(places)
         signals = Groups(self.signals, self.counts).without(places).values
         return FeatureGroups(counts, variances, signals)
 
-    def leading(self, count: int) -> "FeatureGroups":
+    def leading(self, count: int) -> FeatureGroups:
         """The first `count` features."""
         kept = np.diff(np.minimum(np.cumsum(self.counts), count), prepend=0)
         return FeatureGroups(kept[kept > 0], self.variances[kept > 0], self.signals[kept > 0])

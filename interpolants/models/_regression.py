@@ -1,5 +1,7 @@
 """Linear regression."""
 
+from __future__ import annotations
+
 import math
 
 from numpy.typing import ArrayLike

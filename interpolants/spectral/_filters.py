@@ -1,5 +1,7 @@
 """Filters φ_t, and their residuals ψ_t(x) = 1 - x φ_t(x)."""
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable

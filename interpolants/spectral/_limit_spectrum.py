@@ -8,6 +8,8 @@ A filter's risk is an integral against  dν = b dx / (π x)  and, for each j, th
 v_j dν / |v_j + κ|²  that its direction lands at x. For p > n both have an atom at x = 0.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -32,7 +34,7 @@ class Spectrum(NamedTuple):
     counts: Array
     energies: Array
 
-    def merged(self, centre: float, most: int = _DISTINCT) -> "Spectrum":
+    def merged(self, centre: float, most: int = _DISTINCT) -> Spectrum:
         """Fewer values, with the same totals, in bins that widen away from `centre`.
 
         Far above where the fit turns only their number matters, and far below only their sum.

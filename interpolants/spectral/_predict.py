@@ -1,5 +1,7 @@
 """The risk of a spectral method, predicted without simulation."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

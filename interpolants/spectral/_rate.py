@@ -1,5 +1,7 @@
 """The rate r, which describes the error of a spectral method from the population alone."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

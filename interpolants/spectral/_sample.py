@@ -1,5 +1,7 @@
 """Spectral methods on data."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

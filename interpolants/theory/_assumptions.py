@@ -1,5 +1,7 @@
 """What every prediction asks of a model."""
 
+from __future__ import annotations
+
 from interpolants_solvers.internal import check
 
 from ..models import ClassificationModel, RegressionModel

@@ -14,6 +14,8 @@ third unknown is x. The roots nest in that order, t innermost: in others they ar
 This recasts Montanari, Ruan, Sohn and Yan; Liang and Sur; and Deng, Kammoun and Thrampoulidis.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cache, partial
@@ -36,6 +38,8 @@ from ._prediction import MarginPrediction, caveats, numerical_doubts
 _FEW_SUPPORT_VECTORS = 20
 # A mean true margin below this is rounding: the labels say nothing about x.
 _NO_SIGNAL = 1e-12
+# With one or two support vectors the equations can lack a root, and the search stops on a jump.
+_UNSOLVED = 1e-2
 
 _Law: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
@@ -109,6 +113,8 @@ def predict(model: ClassificationModel, n: int, q: float, intercept: bool) -> Ma
             f"The fit rests on about {n * state.support:.0f} rows, too few for the asymptotics.",
         ),
     )
+    if max(map(abs, state.imbalances)) > _UNSOLVED:
+        return MarginPrediction(math.nan, math.nan, math.nan, math.nan, separable, caveat)
     margin = max(state.target, 0.0) * math.exp(min(-state.log_norm, 709.0)) if separable else 0.0
     return MarginPrediction(risk, risk - model.bayes_risk, margin, state.support, separable, caveat)
 

@@ -5,6 +5,8 @@ A fit of n rows with D degrees of freedom, level θ and noise γ (see `_fixed_po
     alpha = (2 / q) θ^q γ^(2-q) (n - D),    radius = γ (n - D),    width = θ (n - D)^(1/q').
 """
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -23,7 +25,7 @@ class Penalty(NamedTuple):
     value: float
 
     @classmethod
-    def among(cls, q: float, **given: float | None) -> "Penalty | None":
+    def among(cls, q: float, **given: float | None) -> Penalty | None:
         chosen = [
             cls(name, check.as_positive(value, name, or_zero=True))
             for name, value in given.items()

@@ -1,5 +1,7 @@
 """The public predictions."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import TypeVar, overload

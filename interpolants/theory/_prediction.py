@@ -1,5 +1,7 @@
 """What a prediction holds."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -112,7 +114,8 @@ class MarginPrediction:
     separable : bool
         If False, the fit is the minimiser of the squared hinge loss, as in a sweep.
     caveat : str
-        Why the prediction may be outside its range; empty if there is no known reason.
+        Why the prediction may be outside its range; empty if there is no known reason. If the
+        equations have no solution it says so, and the figures are NaN.
     """
 
     risk: float

@@ -1,5 +1,7 @@
 """Regression: the interpolant, a penalised fit, and the best of those."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cache

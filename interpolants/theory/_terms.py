@@ -1,5 +1,7 @@
 """A predicted risk, split between a head and a tail."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -27,7 +29,7 @@ class Coordinates(NamedTuple):
     log_noise: float
 
     @classmethod
-    def even(cls, kept: float, log_scale: float, variance: float, p: float) -> "Coordinates":
+    def even(cls, kept: float, log_scale: float, variance: float, p: float) -> Coordinates:
         """p coordinates that each keep this share of their signal, with this total variance."""
         level = log_scale + math.log(1 / kept - 1) / 2 if kept < 1 else _NO_SHRINKAGE
         return cls(

@@ -1,5 +1,7 @@
 """The native methods against cvxpy."""
 
+from __future__ import annotations
+
 import math
 
 from interpolants_solvers.internal import lq_norm

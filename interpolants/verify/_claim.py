@@ -1,5 +1,7 @@
 """What a claim is, and what it is given to work with."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace

@@ -1,5 +1,7 @@
 """Where the sandwich is tight, where it breaks, and what other designs keep of it."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

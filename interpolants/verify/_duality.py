@@ -1,5 +1,7 @@
 """Strong duality for 𝒜 and ℬ, with each side solved on its own through cvxpy."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np

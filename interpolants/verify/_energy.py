@@ -1,5 +1,7 @@
 """The energy of the interpolant's tail."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

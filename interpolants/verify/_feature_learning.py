@@ -1,5 +1,7 @@
 """Which networks move their features towards the target."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

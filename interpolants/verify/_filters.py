@@ -1,5 +1,7 @@
 """The filters, against the algorithms that they stand for."""
 
+from __future__ import annotations
+
 import numpy as np
 from scipy.linalg import expm
 

@@ -1,5 +1,7 @@
 """The growth of the RERM's loss above its tangent, which makes the talk's r_Q zero."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .. import fsd, geometry

@@ -1,5 +1,7 @@
 """The head of the interpolant beside the minimisers of its surrogates, draw by draw."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 

@@ -1,5 +1,7 @@
 """How near the hinge surrogates' minimisers are to the head of the hard margin."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .. import covariance, geometry, models, solvers

@@ -1,5 +1,7 @@
 """The caller's data or model, made ready for the claims."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 

@@ -1,5 +1,7 @@
 """The head's error: the multiplier process that drives it, and a bound for every draw."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

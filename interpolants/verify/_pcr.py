@@ -1,5 +1,7 @@
 """Evidence on the talk's conjecture that PCR is the best spectral method."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A model, a sample size and a head: where a claim about averages is tried."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

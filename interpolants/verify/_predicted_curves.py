@@ -1,5 +1,7 @@
 """The predictions for margins, penalties and filters, against simulation."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 

@@ -1,5 +1,7 @@
 """`theory.predict_risk` against simulation, on Gaussian designs and on others."""
 
+from __future__ import annotations
+
 import copy
 import math
 

@@ -1,5 +1,7 @@
 """What a claim measured, as data."""
 
+from __future__ import annotations
+
 import json
 import math
 from dataclasses import asdict, dataclass, field

@@ -1,5 +1,7 @@
 """The head of the full solution against the RERM's minimiser, found from its loss alone."""
 
+from __future__ import annotations
+
 import math
 from functools import partial
 

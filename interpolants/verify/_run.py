@@ -1,5 +1,7 @@
 """Choose claims, and run them."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType

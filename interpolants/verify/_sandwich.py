@@ -1,5 +1,7 @@
 """The Dvoretzky–Milman sandwich for ‖X'λ‖_q', and those that it implies for 𝒜 and ℬ."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

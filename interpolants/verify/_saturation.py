@@ -1,5 +1,7 @@
 """Ridge cannot use all the smoothness that gradient flow can. No randomness enters."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

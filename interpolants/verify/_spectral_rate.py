@@ -1,5 +1,7 @@
 """The rate r: how well it describes the error, and how it orders the methods."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 

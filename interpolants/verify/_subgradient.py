@@ -1,5 +1,7 @@
 """The RERM's subgradient against finite differences of its loss."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .. import fsd

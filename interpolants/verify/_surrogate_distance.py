@@ -1,5 +1,7 @@
 """How near the surrogate's minimiser is to the head of the interpolant, in regression."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from interpolants_solvers.internal import Array

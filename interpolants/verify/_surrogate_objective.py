@@ -1,5 +1,7 @@
 """The RERM's objective F against the surrogate's G, draw by draw."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Try the methods of a table in order, until the certificate accepts a point."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

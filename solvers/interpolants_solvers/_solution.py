@@ -1,5 +1,7 @@
 """What a solve returns, reports and raises."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 

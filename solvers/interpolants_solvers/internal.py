@@ -1,5 +1,7 @@
 """The one door through which `interpolants` reaches the solver's parts. It is not public."""
 
+from __future__ import annotations
+
 from ._api._forgiving import ForgivingFit, project
 from ._api._interpolation import as_loss
 from ._api._options import Options, shortcoming, warn_unless_converged

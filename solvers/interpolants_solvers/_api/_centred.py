@@ -1,5 +1,7 @@
 """Data that were centred by hand: the constant direction is then no constraint."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -30,7 +32,7 @@ def relative_means(operator: Operator, precision: _rounding.Precision) -> Array 
     return _rounding.relative_means(*operator.column_moments(), epsilon=precision.columns)
 
 
-def with_free_constant(system: "System") -> "System | None":
+def with_free_constant(system: System) -> System | None:
     """The system with an intercept, if the constant is an isolated near-null direction of X'."""
     n, operator = system.shape[0], system.operator
     if system.means is None or system.signs is not None or system.fit_intercept or n < 3:
@@ -49,7 +51,7 @@ def with_free_constant(system: "System") -> "System | None":
     return free
 
 
-def is_centred_too(system: "System", rhs: Array, tol: float) -> bool:
+def is_centred_too(system: System, rhs: Array, tol: float) -> bool:
     """Whether the target is centred as X is. Raises if it is not, and X certainly is."""
     assert system.means is not None
     precision, seen = system.precision, float(system.means.max())

@@ -1,5 +1,7 @@
 """Interpolate or separate if possible; else take the least-norm minimiser of the squared loss."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

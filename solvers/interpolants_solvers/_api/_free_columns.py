@@ -1,5 +1,7 @@
 """The intercept and the columns of weight zero, as independent free columns; and the way back."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Minimum-norm interpolation."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import cache
 

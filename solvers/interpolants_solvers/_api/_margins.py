@@ -1,5 +1,7 @@
 """Hard-margin classification in any norm."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 import numpy as np

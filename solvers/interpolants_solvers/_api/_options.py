@@ -1,5 +1,7 @@
 """The keywords that every problem takes, and what a solve says when it falls short of them."""
 
+from __future__ import annotations
+
 import importlib.util
 import math
 from collections.abc import Callable

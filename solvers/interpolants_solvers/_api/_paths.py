@@ -1,5 +1,7 @@
 """Solve for many q, radii or penalties, each from its neighbours."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 

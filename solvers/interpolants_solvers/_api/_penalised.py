@@ -1,5 +1,7 @@
 """Problems that trade a residual against the norm. All three are one problem underneath."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 

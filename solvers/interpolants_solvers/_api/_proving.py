@@ -1,5 +1,7 @@
 """prove=True: hand the caller's own floats to the proof, and take its bracket."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -22,7 +24,7 @@ _MOST_ENTRIES, _LARGEST_ORDER = 10**7, 1000
 _WIDENING = 8 * EPS
 
 
-def require_provable(system: "System") -> None:
+def require_provable(system: System) -> None:
     system.operator.require_copy("prove=True")
     if math.prod(system.shape) > _MOST_ENTRIES or min(system.shape) > _LARGEST_ORDER:
         raise ValueError(
@@ -33,7 +35,7 @@ def require_provable(system: "System") -> None:
 
 @np.errstate(all="ignore")
 def proved(
-    system: "System", solution: Solution, rhs: Array, q: float, loss: Loss | None, tol: float
+    system: System, solution: Solution, rhs: Array, q: float, loss: Loss | None, tol: float
 ) -> Solution:
     from .._certify._proof import Objective, prove
 

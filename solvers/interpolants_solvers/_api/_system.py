@@ -1,5 +1,7 @@
 """The caller's data, validated and scaled once, and the way back to the caller's units."""
 
+from __future__ import annotations
+
 import copy
 import math
 from dataclasses import replace
@@ -106,7 +108,7 @@ class System:
         self.free = self._unpenalised.columns
         self.space = RowSpace(design, self.free.matrix)
 
-    def like(self, operator: Any = None, labels: Array | None = None, **changes: Any) -> "System":
+    def like(self, operator: Any = None, labels: Array | None = None, **changes: Any) -> System:
         """A system with the same settings, on other rows or with some settings changed."""
         settings: dict[str, Any] = {
             "labelled": labels is not None,
@@ -118,7 +120,7 @@ class System:
         }
         return System(self.operator if operator is None else operator, labels, **settings | changes)
 
-    def relabelled(self, labels: Array) -> "System":
+    def relabelled(self, labels: Array) -> System:
         """For other labels. Only signs change, so the work on X is shared."""
         assert self.signs is not None
         other, flips = copy.copy(self), labels * self.signs
@@ -239,11 +241,11 @@ class System:
         return None if residual is None else residual * posed.unit / self.row_scale
 
     @cached_property
-    def with_free_constant(self) -> "System | None":
+    def with_free_constant(self) -> System | None:
         """If X was centred by hand, the same system with the constant direction set free."""
         return _centred.with_free_constant(self)
 
-    def centred_system(self, rhs: Array, tol: float) -> "System | None":
+    def centred_system(self, rhs: Array, tol: float) -> System | None:
         """The system that stands in if X and `rhs` were both centred by hand."""
         stand_in = self.with_free_constant
         return stand_in if stand_in and _centred.is_centred_too(self, rhs, tol) else None

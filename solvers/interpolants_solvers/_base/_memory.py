@@ -1,5 +1,7 @@
 """Refuse a dense array before it exhausts the machine."""
 
+from __future__ import annotations
+
 import os
 from functools import cache
 from pathlib import Path

@@ -1,5 +1,7 @@
 """The ℓq norms and their gradients, safe from overflow at any exponent."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

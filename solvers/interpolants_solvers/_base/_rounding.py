@@ -9,6 +9,8 @@ The solvers, the estimators, the kernels and the RERM all take these decisions f
 - What is small or offset but exact stays. Whole numbers, such as Unix times, are exact.
 """
 
+from __future__ import annotations
+
 import math
 from typing import Any, NamedTuple
 
@@ -43,10 +45,10 @@ class Precision(NamedTuple):
     target: float = EPS
 
     @classmethod
-    def of(cls, X: Any, y: Any = None) -> "Precision":
+    def of(cls, X: Any, y: Any = None) -> Precision:
         return cls(epsilon_of(X), float(np.max(epsilon_of(y))))
 
-    def on_columns(self, columns: Any) -> "Precision":
+    def on_columns(self, columns: Any) -> Precision:
         if isinstance(self.columns, float):
             return self
         return self._replace(columns=self.columns[columns])

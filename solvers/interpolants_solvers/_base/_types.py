@@ -1,5 +1,7 @@
 """Array types and the unit of rounding."""
 
+from __future__ import annotations
+
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Turn the caller's arguments into float64 arrays, or say what is wrong with them."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Iterable

@@ -1,5 +1,7 @@
 """Warnings that point at the caller's line."""
 
+from __future__ import annotations
+
 import sys
 import warnings
 

@@ -10,6 +10,8 @@ Upper bound. The norm at a feasible point. For a constraint that is b plus a rep
 alone can lie far below the optimum of an ill-conditioned problem, however small the residual.
 """
 
+from __future__ import annotations
+
 import math
 
 

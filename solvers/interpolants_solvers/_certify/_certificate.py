@@ -3,6 +3,8 @@
 `_bounds` has the mathematics. Here each bound is widened by the rounding of its `_products`.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

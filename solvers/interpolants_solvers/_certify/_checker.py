@@ -23,6 +23,8 @@ with z = A'λ zero on the free columns. For every b, by Cauchy–Schwarz and the
 where a hard problem has width 0, and a soft one radius 0.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The products that a certificate needs, each with an estimate of its rounding error."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import partial

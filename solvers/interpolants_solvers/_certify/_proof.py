@@ -3,6 +3,8 @@
 Nothing here needs to be trusted: a mistake can only make the proved bracket wider.
 """
 
+from __future__ import annotations
+
 import math
 import threading
 from collections.abc import Callable

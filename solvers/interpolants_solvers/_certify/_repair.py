@@ -1,5 +1,7 @@
 """The norm at a feasible point near b, when b meets its constraints only to rounding or worse."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import NamedTuple

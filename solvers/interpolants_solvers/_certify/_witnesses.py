@@ -1,5 +1,7 @@
 """Decide whether a hard problem has a solution, and find a witness when it has none."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

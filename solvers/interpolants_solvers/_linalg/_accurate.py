@@ -4,6 +4,8 @@ Each factor is cut into a head with so few bits that the heads multiply without 
 and a small remainder. Unlike long double, this is portable and runs on BLAS.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

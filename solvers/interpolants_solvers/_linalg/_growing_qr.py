@@ -1,5 +1,7 @@
 """A QR factorisation whose columns come and go."""
 
+from __future__ import annotations
+
 import numpy as np
 import scipy.linalg
 

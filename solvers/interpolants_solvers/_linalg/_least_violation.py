@@ -1,5 +1,7 @@
 """Least squares with signs: only shortfalls count, or the unknowns may not be negative."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

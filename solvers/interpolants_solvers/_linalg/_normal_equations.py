@@ -4,6 +4,8 @@ numpy and scipy each bring a BLAS with its own threads, which fight for the core
 alternate. So matrix-sized work goes to numpy here, and only vector solves to scipy.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The rank of [A, F] under the rule on rounding, and a basis among its rows."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,7 +33,7 @@ class Basis:
     combination: Array
 
     @classmethod
-    def of_all(cls, n: int) -> "Basis":
+    def of_all(cls, n: int) -> Basis:
         return cls(np.arange(n), np.arange(0), np.empty((0, n)))
 
     def dependency(self, k: int) -> Array:
@@ -147,7 +149,7 @@ def _reciprocal(sizes: Array) -> Array:
     return 1 / np.where(sizes > 0, sizes, 1.0)
 
 
-def _embedding(rows: int, width: int, rng: np.random.Generator) -> "sparse.csr_array[np.float64]":
+def _embedding(rows: int, width: int, rng: np.random.Generator) -> sparse.csr_array[np.float64]:
     count = rows * _EMBEDDING_ENTRIES
     starts = np.arange(0, count + 1, _EMBEDDING_ENTRIES)
     values = rng.standard_normal(count) / math.sqrt(_EMBEDDING_ENTRIES)

@@ -1,5 +1,7 @@
 """The rows of [A, F]: which are independent, and how to solve A d + F c = r."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -43,7 +45,7 @@ class Whitening:
     """An invertible T, and the space of T [A, F], whose rows are orthonormal."""
 
     transform: Array
-    space: "RowSpace"
+    space: RowSpace
 
     def apply(self, r: Array) -> Array:
         """T r, without the cancellation of a plain product."""
@@ -72,7 +74,7 @@ class RowSpace:
         self.design, self.free, self._is_independent = design, free, is_independent
         self._gram_is_needed, self._gram = False, gram or design.gram
 
-    def with_signs(self, flips: Array) -> "RowSpace":
+    def with_signs(self, flips: Array) -> RowSpace:
         """Each row times -1 or +1. Its Gram matrix comes from this one's."""
         scaling = self.design.scaling._replace(rows=self.design.scaling.rows * flips)
         gram = lambda: self.gram * flips * flips[:, None]  # noqa: E731
@@ -99,7 +101,7 @@ class RowSpace:
         return self._quick_factor is not None
 
     @cached_property
-    def _quick_factor(self) -> "_ColumnFactor | None":
+    def _quick_factor(self) -> _ColumnFactor | None:
         """A good factor: of the 2N largest columns if they suffice, else of all."""
         design, (n, p) = self.design, self.design.shape
         if n > p + self.free.shape[1]:
@@ -177,7 +179,7 @@ class RowSpace:
         return Basis.of_all(n) if self.rank == n else self.range.basis
 
     @cached_property
-    def independent_rows(self) -> "RowSpace":
+    def independent_rows(self) -> RowSpace:
         # Judged afresh, a row near the cutoff might be dropped without a consistency check.
         rows = self.basis.independent
         return RowSpace(self.design.take_rows(rows), self.free[rows], is_independent=True)

@@ -6,6 +6,8 @@ support, `target` is the dual of A[rows] b = rhs[rows]. The `dual` moves towards
 multiplier reaches zero, and that row leaves; or it arrives, and the most broken row joins.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

@@ -4,6 +4,8 @@ For q > 1 the length grows steadily with the width, so the width is a bracketed 
 optimum  ‖r‖₂^(q-1) / width^q = ‖b‖_q^(q-1) ‖λ‖₂,  which gives a first guess.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import replace

@@ -4,6 +4,8 @@ One pass prices every column at λ, and brings back those with the largest |A'λ
 hand are solved in memory. Three or four passes usually settle them, however many there are.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 

@@ -4,6 +4,8 @@ At a corner every entry of b is t sign(A'λ), but for one fewer than there are c
 Given which entries those are, they and t solve a square linear system.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from .._base._norms import largest

@@ -4,6 +4,8 @@ On the rows with positive loss a hinge is a plain residual. Solve that problem, 
 its answer as far as helps, and repeat until those rows stop changing.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

@@ -6,6 +6,8 @@ A constraint has width 0, and a hinge adds λ >= 0. For a radius, width² is the
 the residual, ridge × λ, has that length.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 

@@ -10,6 +10,8 @@ The least λ that meets the equalities is tried, and each column that breaks the
 inside it by one more equality. Only products and columns are used, and no N x N matrix.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 

@@ -4,6 +4,8 @@
 is imposed, and the right-hand side becomes one more free column, with multiplier -τ.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 

@@ -3,6 +3,8 @@
 Formulas from Vandenberghe, "The CVXOPT linear and quadratic cone program solvers" (2010).
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from .._base._types import Array

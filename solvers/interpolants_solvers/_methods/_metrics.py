@@ -1,5 +1,7 @@
 """Models of the dual's Hessian A diag(w) A', kept up to date by BFGS."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +37,7 @@ class Hessian(NamedTuple):
     gram: Array | None = None
 
     @classmethod
-    def sketch(cls, design: Design, curvatures: Array) -> "Hessian":
+    def sketch(cls, design: Design, curvatures: Array) -> Hessian:
         """The heavy columns as they are, and the light ones as a diagonal."""
         n = design.shape[0]
         loads = curvatures * design.column_squares
@@ -55,7 +57,7 @@ class Hessian(NamedTuple):
         return cls(loads, level, level * light / light.mean(), block)
 
     @classmethod
-    def exact(cls, design: Design, curvatures: Array) -> "Hessian":
+    def exact(cls, design: Design, curvatures: Array) -> Hessian:
         gram = design.gram(curvatures)
         return cls(curvatures * design.column_squares, float(gram.trace()) / len(gram), gram=gram)
 

@@ -9,6 +9,8 @@ A diag(`curvatures`) A', where
 The last step is taken by b as well: a multiple of  pull + curvatures A'dλ  meets the rows exactly.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from functools import partial

@@ -23,6 +23,8 @@ A radius makes the target rhs - radius λ / ‖λ‖₂, whose derivative joins 
 A positive b has no minus part for q <= 2. For q > 2, the minus part of z has no power.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +82,7 @@ class State(NamedTuple):
     surplus: Array  # of each row over its target; empty for equalities
     residual: Array  # r / width; empty for hard problems
 
-    def moved(self, step: "State", lengths: tuple[float, float], splits_coef: bool) -> "State":
+    def moved(self, step: State, lengths: tuple[float, float], splits_coef: bool) -> State:
         """Move the variables that go with b by one length, and those with λ by the other."""
         primal, dual = lengths
         split = lengths if splits_coef else (dual, primal)
@@ -101,7 +103,7 @@ class State(NamedTuple):
             total += float(self.surplus @ self.dual)
         return float(total + np.vdot(*self.cones(width)) if width else total)
 
-    def longest_moves(self, step: "State", width: float, splits_coef: bool) -> tuple[float, float]:
+    def longest_moves(self, step: State, width: float, splits_coef: bool) -> tuple[float, float]:
         """The longest primal and dual moves along `step` that stay in the interior."""
         shrinks = [-(step.parts / self.parts).min(), -(step.slacks / self.slacks).min()]
         primal, dual = shrinks if splits_coef else shrinks[::-1]

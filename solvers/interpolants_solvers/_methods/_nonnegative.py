@@ -1,5 +1,7 @@
 """Quadratic programmes over x >= 0, by block principal pivoting (Kim and Park, 2011)."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,5 +1,7 @@
 """Move a point onto the hard constraints, row by row."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

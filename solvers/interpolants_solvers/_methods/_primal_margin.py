@@ -14,6 +14,8 @@ where pull = (aims - dual * (rows point - surplus)) / surplus. The iterates only
 which rows are tight. Those are then solved as equalities, by QR.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

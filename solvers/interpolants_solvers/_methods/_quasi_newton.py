@@ -9,6 +9,8 @@ preconditioner holds those exactly. An iterate has
 At the optimum fit is parallel to rhs, modulo F, and b = direction / norm.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -58,7 +60,7 @@ class _Iterate:
     direction: Array
 
     @classmethod
-    def at(cls, dual: Array, correlations: Array, norm: Norm) -> "_Iterate":
+    def at(cls, dual: Array, correlations: Array, norm: Norm) -> _Iterate:
         return cls(dual, correlations, *norm.dual_and_gradient(correlations))
 
     def curvatures(self, norm: Norm, error: float = 0.0) -> Array:

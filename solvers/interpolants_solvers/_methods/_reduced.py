@@ -1,5 +1,7 @@
 """Methods that hand an equivalent, easier problem to the others."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 

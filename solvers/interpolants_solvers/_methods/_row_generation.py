@@ -1,5 +1,7 @@
 """Margins on tall data: solve on a few rows, add those that break, and repeat."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

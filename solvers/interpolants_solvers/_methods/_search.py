@@ -1,5 +1,7 @@
 """The contract between the dispatcher and a method."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -11,6 +11,8 @@ The loss fixes the level: by  level = width ‖residual‖₂  for the square-ro
 leaves. Then the columns whose correlation passes the level join.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 

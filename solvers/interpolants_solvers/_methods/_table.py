@@ -1,5 +1,7 @@
 """Which native methods run, and in what order: the cheapest first, the sturdiest last."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

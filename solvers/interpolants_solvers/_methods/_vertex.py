@@ -1,5 +1,7 @@
 """q = 1: move a nearly optimal point to a vertex, where the zeros are exact."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np

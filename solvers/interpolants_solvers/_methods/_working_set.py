@@ -4,6 +4,8 @@ Near q = 1 all but about N coefficients vanish; at q = inf all but about N sit a
 A rough dual from a smooth q tells which, and pricing the rest corrects its mistakes.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """Arithmetic on a block of X in memory, which may be dense or sparse."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,7 +22,7 @@ class Scaling(NamedTuple):
     shift: Array | None = None
     columns: Array | None = None
 
-    def on(self, columns: Any, weights: Array | None = None) -> "Scaling":
+    def on(self, columns: Any, weights: Array | None = None) -> Scaling:
         """For some of the columns, each times a further weight."""
         if self.columns is not None:
             weights = self.columns[columns] * (1.0 if weights is None else weights)

@@ -1,5 +1,7 @@
 """A Dask array. Each block is reduced where it is computed, under Dask's own scheduler."""
 
+from __future__ import annotations
+
 import sys
 from itertools import pairwise
 from typing import Any

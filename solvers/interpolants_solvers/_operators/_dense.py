@@ -1,5 +1,7 @@
 """A float64 array, in memory or mapped. It is never copied."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ class Dense(Operator):
         return True
 
     @classmethod
-    def of(cls, X: Any, name: str) -> "Dense":
+    def of(cls, X: Any, name: str) -> Dense:
         return cls(check.as_matrix(X, name, check_finite=False))
 
     def columns(self, columns: Indices | slice) -> Array:

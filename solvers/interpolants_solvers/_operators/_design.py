@@ -1,5 +1,7 @@
 """The scaled, centred view of X that every method sees."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,7 +61,7 @@ class Design:
     epsilon: Array | float = EPS
 
     @classmethod
-    def of(cls, matrix: Array) -> "Design":
+    def of(cls, matrix: Array) -> Design:
         """An array as it stands."""
         return cls(Dense(matrix), Scaling(np.ones(len(matrix))), row_norms(matrix))
 
@@ -130,7 +132,7 @@ class Design:
         squares = self.operator.column_squares(self.scaling)
         return np.asarray(np.maximum(squares, _SMALLEST_SQUARE * self.row_bound.max() ** 2))
 
-    def take_rows(self, rows: Indices) -> "Design":
+    def take_rows(self, rows: Indices) -> Design:
         """A[rows]."""
         scaling = self.scaling._replace(rows=self.scaling.rows[rows])
         operator = self.operator.take_rows(rows)

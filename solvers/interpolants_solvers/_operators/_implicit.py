@@ -1,5 +1,7 @@
 """scipy's LinearOperator, of which only products are known. A column, or a row, costs one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

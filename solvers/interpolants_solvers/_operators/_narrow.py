@@ -1,5 +1,7 @@
 """A float32, integer or boolean array, in memory or mapped: it is converted a block at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Another library's array (CuPy, PyTorch, JAX), whose products run on its own device."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What the solver asks of X, however it is stored."""
 
+from __future__ import annotations
+
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -29,7 +31,7 @@ class Partial(NamedTuple):
     keep: int = _KEEP_ALL
 
     @staticmethod
-    def combine(partials: "Iterable[Partial]") -> "Partial":
+    def combine(partials: Iterable[Partial]) -> Partial:
         sums: tuple[Array, ...] = ()
         pieces, keep = [], _KEEP_ALL
         for each in partials:
@@ -75,7 +77,7 @@ class Operator(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, X: Any, name: str) -> "Operator":
+    def of(cls, X: Any, name: str) -> Operator:
         """Wrap X, or raise an error that calls it `name`."""
 
     @abstractmethod
@@ -139,7 +141,7 @@ class Operator(ABC):
         """A shift that takes any large offset out of the columns: their weighted means."""
         return self.rmatvec(weights)
 
-    def take_rows(self, rows: Indices) -> "Operator":
+    def take_rows(self, rows: Indices) -> Operator:
         return _SomeRows(self, rows)
 
     def allows_copy(self, *, if_small: bool = False) -> bool:

@@ -1,5 +1,7 @@
 """A scipy.sparse matrix, held by columns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Free columns F, such as the intercept's: they fit at no cost, and the dual must ignore them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +25,7 @@ class FreeColumns:
     sizes: Array
 
     @classmethod
-    def exactly(cls, matrix: Array) -> "FreeColumns":
+    def exactly(cls, matrix: Array) -> FreeColumns:
         return cls(matrix, np.abs(matrix))
 
     @property
@@ -74,7 +76,7 @@ class FreeColumns:
                 return dual
         return np.zeros_like(dual)
 
-    def take_rows(self, rows: Indices) -> "FreeColumns":
+    def take_rows(self, rows: Indices) -> FreeColumns:
         """Independent columns that span F[rows]."""
         matrix, sizes = self.matrix[rows], self.sizes[rows]
         if self.count <= 1:

@@ -3,6 +3,8 @@
 A loss may add entries to b inside the norm. It then adds as many to A'λ inside the dual norm.
 """
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """The norm on the coefficients."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from fractions import Fraction

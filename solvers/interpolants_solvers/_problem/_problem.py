@@ -1,5 +1,7 @@
 """The problem, and a point in it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,13 +27,13 @@ class Point(NamedTuple):
     dual: Array
     method: str
 
-    def on_rows(self, rows: Indices, n: int) -> "Point":
+    def on_rows(self, rows: Indices, n: int) -> Point:
         """The point in a problem of n rows, of which it knew only `rows`."""
         dual = np.zeros(n)
         dual[rows] = self.dual
         return self._replace(dual=dual)
 
-    def on_columns(self, columns: Indices, p: int) -> "Point":
+    def on_columns(self, columns: Indices, p: int) -> Point:
         """The point in a problem of p columns, of which it knew only `columns`."""
         coef = np.zeros(p)
         coef[columns] = self.coef
@@ -54,7 +56,7 @@ class Target(NamedTuple):
     projected: bool = False  # known to be consistent
 
     @classmethod
-    def exactly(cls, rhs: Array) -> "Target":
+    def exactly(cls, rhs: Array) -> Target:
         return cls(np.abs(rhs), 0 * rhs)
 
 
@@ -73,7 +75,7 @@ class Problem:
     loss: Loss
 
     @classmethod
-    def of(cls, matrix: Array, free: Array, rhs: Array, norm: Norm, loss: Loss) -> "Problem":
+    def of(cls, matrix: Array, free: Array, rhs: Array, norm: Norm, loss: Loss) -> Problem:
         """The problem on arrays that are taken as exact."""
         space = RowSpace(Design.of(matrix), free)
         return cls(space, FreeColumns.exactly(free), rhs, Target.exactly(rhs), norm, loss)
@@ -94,7 +96,7 @@ class Problem:
     def is_hard_margin(self) -> bool:
         return isinstance(self.loss, Exact) and self.loss.hinge
 
-    def take_rows(self, rows: Indices, space: RowSpace | None = None) -> "Problem":
+    def take_rows(self, rows: Indices, space: RowSpace | None = None) -> Problem:
         """The problem on some of its rows, whose `space` may be at hand already."""
         if space is None:
             free = self.free.take_rows(rows)
@@ -106,11 +108,11 @@ class Problem:
         )
         return replace(self, space=space, free=free, rhs=self.rhs[rows], target=target)
 
-    def with_matrix(self, matrix: Array) -> "Problem":
+    def with_matrix(self, matrix: Array) -> Problem:
         """The problem on other columns."""
         return replace(self, space=RowSpace(Design.of(matrix), self.free.matrix))
 
-    def without_hinge(self) -> "Problem":
+    def without_hinge(self) -> Problem:
         return replace(self, loss=replace(self.loss, hinge=False))
 
     def primal_norm(self, coef: Array, shortfall: Array) -> float:

@@ -1,5 +1,7 @@
 """Equivalent problems that are smaller or better conditioned, each with its way back."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """Which cvxpy back end can take which problem, and with what settings."""
 
+from __future__ import annotations
+
 import importlib.util
 import math
 from collections.abc import Iterator

@@ -4,6 +4,8 @@ Scales and labels are folded into the matrix beforehand: multiplying the express
 can make cvxpy give HiGHS wrong bounds.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

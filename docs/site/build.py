@@ -1,0 +1,129 @@
+"""`python docs/site/build.py` builds the manual in build/site.
+
+The pages are staged with the repository's own layout, so that their links work in both places.
+"""
+
+import base64
+import importlib
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import nbformat
+from sphinx.cmd.build import main
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+STAGE, SITE = ROOT / "build/site-source", ROOT / "build/site"
+
+GUIDES = [
+    "solvers",
+    "storage",
+    "coming-from",
+    "models",
+    "sweeps",
+    "predictions",
+    "theory",
+    "verify",
+]
+BACKGROUND = ["methods", "performance", "development"]
+
+
+def toctree(pages, caption=""):
+    lines = ["```{toctree}", ":hidden:", *[f":caption: {caption}"] * bool(caption), "", *pages]
+    return "\n\n" + "\n".join(lines) + "\n```\n"
+
+
+def write(name, text):
+    (STAGE / name).parent.mkdir(parents=True, exist_ok=True)
+    (STAGE / name).write_text(text, encoding="utf-8")
+
+
+def modules():
+    """The public modules, in the order of the overview's headings."""
+    names = re.findall(r"^## `(\w+)`", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    return [name if name == "interpolants" else f"interpolants.{name}" for name in names]
+
+
+def reference():
+    """Write a page for each module. Returns each way to write a public name, with its target."""
+    targets, seen = {}, set()
+    for module in modules():
+        imported = importlib.import_module(module)
+        own = [name for name in imported.__all__ if id(getattr(imported, name)) not in seen]
+        seen |= {id(getattr(imported, name)) for name in own}
+        own = [name for name in own if not name.endswith("Like")]
+        members = ", ".join(own)
+        directive = f".. automodule:: {module}\n   :members: {members}\n"
+        write(f"docs/reference/{module}.rst", f"{module}\n{'=' * len(module)}\n\n{directive}")
+        for name in own:
+            for spelling in name, f"{module.rpartition('.')[2]}.{name}":
+                targets.setdefault(spelling, []).append(f"{module}.{name}")
+    return targets
+
+
+def linked(text, targets):
+    """Each public name in backticks becomes a link; of two alike, that of the section's module."""
+    section = ""
+
+    def link(match):
+        nonlocal section
+        if match["heading"]:
+            section = match["heading"]
+            return match[0]
+        found = targets.get(match["name"], [])
+        found = [each for each in found if len(found) == 1 or f".{section}." in each]
+        return f"{{py:obj}}`{match['name']} <{found[0]}>`" if found else match[0]
+
+    pattern = r"```.*?```|^## `(?P<heading>\w+)`|`(?P<name>[^`]+)`"
+    return re.sub(pattern, link, text, flags=re.DOTALL | re.MULTILINE)
+
+
+def gallery():
+    """A card for each notebook: its first figure, its title and its question."""
+    cards, paths = [], sorted((ROOT / "notebooks").glob("*.ipynb"))
+    for number, path in enumerate(paths, start=1):
+        cells = nbformat.read(path, 4).cells
+        title, question = cells[0].source.split("\n\n")[:2]
+        outputs = (each.get("data", {}) for cell in cells for each in cell.get("outputs", []))
+        image = next(each["image/png"] for each in outputs if "image/png" in each)
+        (STAGE / f"notebooks/{path.stem}.png").write_bytes(base64.b64decode(image))
+        title, question = title.lstrip("# "), question.strip("*")
+        cards.append(
+            f"- [![{title}]({path.stem}.png)]({path.name})\n"
+            f"  [**{number}. {title}**]({path.name})\n  {question}"
+        )
+    text = (
+        "# Gallery\n\nThe notebooks form one course. Each page ends with a link to its notebook."
+        "\n\n```{container} gallery\n" + "\n".join(cards) + "\n```"
+    )
+    write("notebooks/index.md", text + toctree(path.stem for path in paths))
+    for path in paths:
+        notebook = nbformat.read(path, 4)
+        download = f"{{download}}`Download this notebook <files/{path.name}>`"
+        notebook.cells.append(nbformat.v4.new_markdown_cell(download))
+        nbformat.write(notebook, STAGE / "notebooks" / path.name)
+
+
+def stage():
+    for folder in STAGE, SITE:
+        shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "docs/figures", STAGE / "docs/figures")
+    shutil.copytree(ROOT / "notebooks", STAGE / "notebooks/files")
+    targets = reference()
+    gallery()
+    for page in (ROOT / "docs").glob("*.md"):
+        text = linked(page.read_text("utf-8"), targets)
+        pages = [f"reference/{module}" for module in modules()] if page.stem == "api" else []
+        write(f"docs/{page.name}", text + (toctree(pages) if pages else ""))
+    front = linked((ROOT / "README.md").read_text("utf-8"), targets)
+    front += toctree(["notebooks/index", *(f"docs/{page}" for page in GUIDES)], "Guides")
+    front += toctree(["docs/api", *(f"docs/{page}" for page in BACKGROUND)], "Reference")
+    write("index.md", front)
+
+
+if __name__ == "__main__":
+    stage()
+    doctrees = ["-d", str(STAGE / "_doctrees")]
+    sys.exit(main(["-q", "-W", "--keep-going", "-c", str(HERE), *doctrees, str(STAGE), str(SITE)]))

@@ -1,0 +1,33 @@
+"""Sphinx's settings. Nothing is fetched, either to build the site or to read it."""
+
+import sys
+from pathlib import Path
+
+import interpolants
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+project = html_title = "interpolants"
+release = interpolants.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "formulas"]
+exclude_patterns = ["notebooks/files"]
+
+nb_execution_mode = "off"  # the notebooks are stored with their outputs
+myst_heading_anchors = 3
+default_role = "py:obj"
+add_module_names = False
+autodoc_typehints = "none"
+autodoc_member_order = "groupwise"
+autodoc_default_options = {
+    "inherited-members": "BaseEstimator, TransformerMixin, ClassifierMixin, RegressorMixin, "
+    "_MetadataRequester, _SetOutputMixin, BaseException, tuple, float",
+    "exclude-members": "set_fit_request, set_score_request, set_predict_request",
+}
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+smartquotes = False
+
+html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["site.css"]
+html_show_copyright = html_show_sphinx = html_copy_source = False
