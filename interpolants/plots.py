@@ -21,6 +21,8 @@ __all__ = ["claim_figure", "curves", "dual_ball", "explanation", "panel"]
 
 _SYMBOLS = {"n": "N"}
 _MARKERS = "osD^vP"
+_THEORY: dict[str, Any] = {"linestyle": "--", "linewidth": 1.2, "zorder": 1.9}  # under the points
+_HOLLOW: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 5, "mfc": "white"}
 # An error of exactly 0 has no place on a logarithmic axis, so it is drawn here.
 _FLOOR = 1e-17
 
@@ -89,22 +91,17 @@ def curves(
                 predicted = np.array([theory(v, *levels) for v in places.tolist()], dtype=float)
                 if not np.isnan(predicted).all():
                     line.set_linestyle("")
-                    ax.plot(
-                        places, predicted, "--", color=line.get_color(), linewidth=1.2, zorder=1.9
+                    (keyed["theory"],) = ax.plot(
+                        places, predicted, color=line.get_color(), **_THEORY
                     )
-                    keyed["theory"] = Line2D([], [], color="grey", linestyle="--", linewidth=1.2)
             if "exact_fit" in rows and (inexact := _mostly_inexact(rows, x, column)).any():
-                hollow: Any = {
-                    "marker": "o",
-                    "linestyle": "",
-                    "markersize": 5,
-                    "markerfacecolor": "white",
-                }
-                ax.plot(places[inexact], heights[inexact], color=line.get_color(), **hollow)
-                keyed["no exact fit"] = Line2D([], [], color="grey", **hollow)
+                marked = places[inexact], heights[inexact]
+                (keyed["no exact fit"],) = ax.plot(*marked, color=line.get_color(), **_HOLLOW)
+    handles = ax.get_legend_handles_labels()[0]
+    for label, line in keyed.items():  # one entry for each kind, after the series
+        line.set_label(label)
     ax.set(xlabel=_label(x), ylabel=_label(columns[0]) if len(columns) == 1 else "")
-    handles, labels = ax.get_legend_handles_labels()
-    ax.legend([*handles, *keyed.values()], [*labels, *keyed], fontsize="small")
+    ax.legend(handles=[*handles, *keyed.values()], fontsize="small")
     return ax
 
 

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 from scipy.stats import norm
 from sklearn.linear_model import Lasso, Ridge
 
@@ -53,11 +54,18 @@ def test_margins(model, q, intercept, expected, draws):
     assert found.separable
     assert not found.caveat
     assert found.excess_risk == pytest.approx(found.risk - model.risk(model.coef))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "q", "intercept", "expected", "draws"), MARGINS)
+def test_margins_against_simulation(model, q, intercept, expected, draws):
+    found = theory.predict_risk(model, N, q, fit_intercept=intercept)
     simulated = mean_of(model, draws, q, fit_intercept=intercept)
     assert simulated["risk"] == pytest.approx(found.risk, abs=0.008)
     assert simulated["support_fraction"] == pytest.approx(found.support_fraction, abs=0.025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "q", "n"),
     [
@@ -96,6 +104,10 @@ def test_margins_say_when_they_are_out_of_range():
     near, few = (grouped(models.LabelFlipModel, [(p, 1, 1)], e) for p, e in [(40, 0.1), (5, 0)])
     assert "near the threshold" in theory.predict_risk(near, N, 2).caveat
     assert "too few" in theory.predict_risk(few, N, 2).caveat
+    apart = models.GaussianMixtureModel(covariance.isotropic(7), [16.0])
+    unsolved = theory.predict_risk(apart, N, 2, fit_intercept=True)
+    assert math.isnan(unsolved.risk)
+    assert "residual" in unsolved.caveat
 
 
 def test_without_signal_the_margin_is_gardners():
@@ -122,7 +134,6 @@ def by_sklearn(estimator):
 
 def by_alpha(X, y, q=1.5, alpha=50):
     """Proximal gradient would be slow; the conjugate problem is smooth."""
-    from scipy.optimize import minimize
 
     def coef(residual):
         return np.sign(z := 2 * residual @ X / (alpha * q)) * np.abs(z) ** (1 / (q - 1))
@@ -210,6 +221,7 @@ def test_no_radius_beats_the_best(model, q):
 AR = models.RegressionModel(covariance.ar1(200, 0.7), np.append(np.full(5, 0.3), np.zeros(195)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "q"),
     [(AR, 2), (AR.observe(40), 1), (grouped(models.RegressionModel, [(200, 2, 0.1)]), 2)],

@@ -38,6 +38,7 @@ def least_p_value(first, second):
 @pytest.mark.parametrize(
     ("name", "intercept"), [("regression", False), ("logistic", False), ("mixture", True)]
 )
+@pytest.mark.slow
 def test_the_norm_the_head_and_the_risk_agree_in_law(name, intercept, q):
     lazy = measures(MODELS[name], q, True, intercept)
     assert least_p_value(lazy, plain(name, q, intercept)) > 1e-3
@@ -134,6 +135,7 @@ def test_widths_at_p_1e300_in_closed_form():
 
 
 @pytest.mark.parametrize("q", [1, 2])
+@pytest.mark.slow
 def test_the_lazy_sandwich_has_the_law_of_the_plain_one(q):
     cov, rng = covariance.GroupedCovariance([(1.0, 400), (0.8, 3000)]), np.random.default_rng(0)
     lazy = [geometry.lazy_sandwich(cov, q, 3, rng=rng) for _ in range(60)]

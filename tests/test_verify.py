@@ -24,7 +24,12 @@ from interpolants.verify._claim import Trial
 from oracles import gaussian
 
 
-@pytest.mark.parametrize("name", verify.CLAIMS)
+def case(name, *rest):
+    is_trend = verify.CLAIMS[name].kind == "trend"
+    return pytest.param(name, *rest, id=name, marks=[pytest.mark.slow] * is_trend)
+
+
+@pytest.mark.parametrize("name", [case(name) for name in verify.CLAIMS])
 def test_the_claim_holds_and_draws(name, tmp_path):
     report = verify.run(name)
     assert report.passed, report.failures
@@ -136,7 +141,7 @@ class Caught(Exception):
     """A check has failed, so the rest of the claim need not run."""
 
 
-@pytest.mark.parametrize(("name", "fault"), FAULTS, ids=[name for name, _ in FAULTS])
+@pytest.mark.parametrize(("name", "fault"), [case(*each) for each in FAULTS])
 def test_a_wrong_ingredient_is_caught(name, fault, monkeypatch):
     def stop_at_a_failure(trial, *args, record):
         record(trial, *args)

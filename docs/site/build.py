@@ -13,6 +13,8 @@ from pathlib import Path
 import nbformat
 from sphinx.cmd.build import main
 
+from interpolants.verify import CLAIMS
+
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 STAGE, SITE = ROOT / "build/site-source", ROOT / "build/site"
@@ -27,6 +29,8 @@ GUIDES = [
     "theory",
     "verify",
 ]
+# What a class inherits from these is documented by their own libraries.
+FOREIGN_BASES = "BaseEstimator, _MetadataRequester, _SetOutputMixin, BaseException, tuple, float"
 BACKGROUND = ["methods", "performance", "development"]
 
 
@@ -46,6 +50,13 @@ def modules():
     return [name if name == "interpolants" else f"interpolants.{name}" for name in names]
 
 
+def entry(module, name):
+    member = getattr(module, name)
+    if isinstance(member, type):
+        return f"\n.. autoclass:: {name}\n   :members:\n   :inherited-members: {FOREIGN_BASES}\n"
+    return f"\n.. {'autofunction' if callable(member) else 'py:data'}:: {name}\n"
+
+
 def reference():
     """Write a page for each module. Returns each way to write a public name, with its target."""
     targets, seen = {}, set()
@@ -54,8 +65,8 @@ def reference():
         own = [name for name in imported.__all__ if id(getattr(imported, name)) not in seen]
         seen |= {id(getattr(imported, name)) for name in own}
         own = [name for name in own if not name.endswith("Like")]
-        members = ", ".join(own)
-        directive = f".. automodule:: {module}\n   :members: {members}\n"
+        own.sort(key=lambda name: name[0].isupper())  # functions first
+        directive = f".. automodule:: {module}\n" + "".join(entry(imported, name) for name in own)
         write(f"docs/reference/{module}.rst", f"{module}\n{'=' * len(module)}\n\n{directive}")
         for name in own:
             for spelling in name, f"{module.rpartition('.')[2]}.{name}":
@@ -73,6 +84,8 @@ def linked(text, targets):
             section = match["heading"]
             return match[0]
         found = targets.get(match["name"], [])
+        if not section and match["name"] in (*CLAIMS, "Ridge"):  # or scikit-learn's
+            return match[0]
         found = [each for each in found if len(found) == 1 or f".{section}." in each]
         return f"{{py:obj}}`{match['name']} <{found[0]}>`" if found else match[0]
 

@@ -18,14 +18,10 @@ default_role = "py:obj"
 add_module_names = False
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
-autodoc_default_options = {
-    "inherited-members": "BaseEstimator, TransformerMixin, ClassifierMixin, RegressorMixin, "
-    "_MetadataRequester, _SetOutputMixin, BaseException, tuple, float",
-    "exclude-members": "set_fit_request, set_score_request, set_predict_request",
-}
-napoleon_use_ivar = True
+autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request, score"}
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False
-smartquotes = False
+smartquotes_action = "D"  # dashes alone: an apostrophe may be a transpose
 
 html_theme = "furo"
 html_static_path = ["static"]

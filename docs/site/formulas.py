@@ -8,14 +8,21 @@ import re
 from html import escape
 
 from docutils import nodes
+from sphinx.util import logging
 
 LETTER = "[A-Za-zΑ-ωℓ𝒜ℬ]"
 # After a single letter or a closing bracket; snake_case has longer words on one side.
-SCRIPT = r"[_^](?:\((?:[^()]|\([^()]*\))*\)|[-−]?(?:[^\W_]{1,3}(?![^\W_])|[∞*½])['′]?)"
-IS_FORMULA = re.compile(rf"[Α-ω‖√𝒜ℬ∫⟨]|(?:(?<![^\W\d])\w|[)*̂]){SCRIPT}|\^")
-NAMES = "argmin|argmax|min|max|log|exp|sign|Tr|inf|diag|span|relu|arccos"
+SCRIPT = (
+    r"[_^](?:\((?:[^()]|\([^()]*\))*\)|q['′]|[-−]?(?:[A-Za-z0-9Α-ω]{1,3}(?![A-Za-z0-9])ᶜ?|[∞*½]))"
+)
+IS_FORMULA = re.compile(rf"[Α-ω‖√𝒜ℬ∫⟨₊^]|(?:(?<![^\W\d])\w|[)*̂]){SCRIPT}|(?<!\w)[ℓdk]\*")
+HYPHENATED = re.compile(r"[^‖^_]*(\w-[a-z]{2}|[a-z]{2}-\w)[^‖^_]*")
+NAMES = "argmin|argmax|min|max|log|exp|sign|Tr|inf|alpha|diag|span|relu|arccos"
 # These belong to a formula if they stand beside one.
-JOINS = re.compile(rf"[-−+=<>≤≥≈/×∓∈→|∞()\[\]\d.,']+|[(<|]*(?:[B-HJ-Zb-z]|{NAMES})(?![A-Za-z])\S*")
+JOINS = re.compile(
+    r"(?!--)[-−+*=<>≤≥≈~/×∓∈→|∞(){}\[\]\d.,']+|[a-z]+\(\w\S*|"
+    rf"[-−(<|]*(?:[B-HJ-Zb-z]|{NAMES})(?![A-Za-z]|-[a-z]{{2}})\S*"
+)
 ATOM = re.compile(rf"{SCRIPT}|[₀-₉ᵢ]+|[⁻⁰¹²³⁴-⁹ᵀᶜ]+|\d+(?:\.\d+)?|[A-Za-z]+|<=|>=|{LETTER}̂?|\s+|.")
 SMALL = str.maketrans("₀₁₂₃₄₅₆₇₈₉ᵢ⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀᶜ", "0123456789i−0123456789Tc")
 SIGNS = {"<=": "≤", ">=": "≥", "-": "−", "'": "′", "*": "∗", "inf": "∞"}
@@ -31,7 +38,7 @@ def mathml(text):
             script = 1 + (atom[0] == "^"), atom[2:-1] if atom[1] == "(" else atom[1:]
         elif atom.translate(SMALL) != atom:
             script = 1 + (atom[0] not in "₀₁₂₃₄₅₆₇₈₉ᵢ"), atom.translate(SMALL)
-        elif atom in "*'′" and re.fullmatch(rf"{LETTER}|̂", after):
+        elif atom in "*'′" and re.fullmatch(rf"{LETTER}|[̂ᶜ]", after):
             script = 2, atom
         if script and items:
             items[-1][script[0]] += mathml(script[1].replace("Jc", "Jᶜ"))
@@ -61,10 +68,7 @@ def scripted(base, low, high):
 def pieces(text):
     """Text and formulas in turn. A formula ends at a line's end, and leaves its full stop out."""
     words = re.split(r"( +|\n)", text)
-    inside = [
-        bool(IS_FORMULA.search(word)) and not re.search(r"\w-[a-z]{2}|[a-z]-\w", word)
-        for word in words
-    ]
+    inside = [bool(IS_FORMULA.search(w)) and not HYPHENATED.fullmatch(w) for w in words]
     for i, step in [(i, 2) for i in range(len(words))] + [(i, -2) for i in range(len(words))[::-1]]:
         j = i + step
         if inside[i] and not i % 2 and 0 <= j < len(words) and words[(i + j) // 2] != "\n":
@@ -77,6 +81,10 @@ def pieces(text):
 
 def typeset(app, doctree, docname):
     verbatim = nodes.literal, nodes.FixedTextElement, nodes.raw, nodes.title
+    for emphasis in doctree.findall(nodes.emphasis):
+        if "‖" in emphasis.astext():
+            message = f"Markdown took two subscripts for emphasis; escape one: {emphasis.astext()}"
+            logging.getLogger(__name__).warning(message, location=emphasis)
     for text in list(doctree.findall(nodes.Text)):
         ancestor = text.parent
         while ancestor is not None and not isinstance(ancestor, (*verbatim, nodes.paragraph)):
