@@ -12,6 +12,7 @@ from . import against_peers, against_release, grams, regimes, scale, studies
 SECTIONS = {
     "grams": grams.grams,
     "release": against_release.level,
+    "threads": against_release.threads,
     **regimes.SECTIONS,
     "cvxpy": against_peers.against_cvxpy,
     "specialists": against_peers.against_specialists,

@@ -51,7 +51,8 @@ def solve(
         problem.space.expect_gram()
     if solver in ("auto", "native") and (quick := _shortcut(problem, monitor)):
         return quick, None
-    if problem.is_hard_margin and problem.space.rank < problem.shape[0]:
+    n, p = problem.shape
+    if problem.is_hard_margin and (n > p + problem.free.count or problem.space.rank < n):
         require_separable(problem)
     if isinstance(problem.loss, Ball) and not problem.space.is_well_conditioned:
         require_within_reach(problem, monitor.tol)

@@ -43,9 +43,8 @@ _LONGER, _LONG_ENOUGH, _BAND = 0.2, 0.9, 10.0
 
 
 def interior_point(problem: Problem, search: Search) -> Iterator[Point]:
-    solver = InteriorPoint(
-        problem, None if search.start is None else search.start.dual, search.monitor
-    )
+    start = None if search.start is None else search.start.dual
+    solver = InteriorPoint(problem, start, search.monitor, corrects=True)
     solver.run(search.monitor.aim)
     yield finished(problem, solver.point, search.monitor)
     if problem.norm.q == 1 and problem.loss.is_euclidean:
@@ -65,9 +64,14 @@ def finished(problem: Problem, point: Point, monitor: Monitor) -> Point:
 
 
 class InteriorPoint:
-    """A solve in progress, which a working set can pause to look at the other columns."""
+    """A solve in progress, which a working set can pause to look at the other columns.
 
-    def __init__(self, problem: Problem, start: Array | None, monitor: Monitor) -> None:
+    A working set should not ask for correctors: their long steps settle on the wrong columns.
+    """
+
+    def __init__(
+        self, problem: Problem, start: Array | None, monitor: Monitor, corrects: bool = False
+    ) -> None:
         self.problem, self._monitor = problem, monitor
         self._width, self._splits_coef = cone_width(problem), problem.norm.q <= 2
         self._signs = part_signs(problem.norm)
@@ -76,7 +80,8 @@ class InteriorPoint:
         self._single = n * n * p > _WORTH_SINGLE and not problem.design.operator.has_cheap_gram
         # Only a linear programme lets the primal and the dual take steps of their own lengths.
         self._is_linear = problem.norm.is_polyhedral and not problem.loss.is_euclidean
-        self._correctors = 0 if self._width else min(n // _ROWS_A_CORRECTOR, _MOST_CORRECTORS)
+        wanted = corrects and not self._width
+        self._correctors = min(n // _ROWS_A_CORRECTOR, _MOST_CORRECTORS) if wanted else 0
         self.state = self._start(problem.starting_dual(start))
 
     @property
