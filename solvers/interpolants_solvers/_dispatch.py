@@ -51,8 +51,7 @@ def solve(
         problem.space.expect_gram()
     if solver in ("auto", "native") and (quick := _shortcut(problem, monitor)):
         return quick, None
-    n, p = problem.shape
-    if problem.is_hard_margin and (n > p + problem.free.count or problem.space.rank < n):
+    if problem.is_hard_margin and problem.space.rank < problem.shape[0]:
         require_separable(problem)
     if isinstance(problem.loss, Ball) and not problem.space.is_well_conditioned:
         require_within_reach(problem, monitor.tol)
