@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -47,3 +49,15 @@ def as_head(
 def as_indices(indices: ArrayLike, p: int) -> Indices:
     """Like `as_head`, for any subset of the columns: none and all are allowed."""
     return as_head(indices, p, allow_empty=True, allow_all=True)
+
+
+def by_name(head: ArrayLike, X: Any) -> ArrayLike:
+    """A head of a DataFrame's column names, as indices. Any other head is left as it is."""
+    names = np.ravel(head).tolist()
+    if not (hasattr(X, "columns") and any(isinstance(name, str) for name in names)):
+        return head
+    columns = list(X.columns)
+    for name in names:
+        if (count := columns.count(name)) != 1:
+            raise ValueError(f"head holds {name!r}, and X has {count} columns of that name.")
+    return [columns.index(name) for name in names]

@@ -51,7 +51,8 @@ def curves(
         One curve for each value of these columns. Every other parameter must be fixed.
     theory : callable, optional
         theory(x, *by) is drawn as a line in its series' colour, with the simulation as points
-        on top. It may return None for a series that has no theory.
+        on top. It is evaluated at the table's own x, so put points near any peak. It may return
+        a whole prediction, or None for a series that has no theory.
     median : bool
         Draw the median and the quartiles instead, for risks whose mean may be infinite.
     ax : Axes, optional
@@ -63,8 +64,11 @@ def curves(
     for name in (*keys, *columns):
         check.require_choice(name, "column", tuple(table.columns))
     if "repetition" in table and table.duplicated([*keys, "repetition"]).any():
+        others = table.columns[: list(table.columns).index("repetition")].difference(keys)
+        varied = table.groupby(keys, dropna=False)[list(others)].nunique(dropna=False).max() > 1
         raise ValueError(
-            f"Several settings share each value of {' and '.join(keys)}, and would be averaged. "
+            f"Several settings share each value of {' and '.join(keys)}, and would be averaged: "
+            f"they differ in {list(others[varied.to_numpy()])}. "
             "Select one with table.query(...) or experiments.best_tuned, or name the other "
             "parameter in by=."
         )
@@ -88,7 +92,9 @@ def curves(
             line = _simulated(ax, rows.groupby(x)[column], median, label)
             places, heights = map(np.asarray, line.get_data())
             if theory is not None and column == columns[0]:
-                predicted = np.array([theory(v, *levels) for v in places.tolist()], dtype=float)
+                found = [theory(v, *levels) for v in places.tolist()]
+                # A whole prediction stands for its figure of the column's name.
+                predicted = np.array([getattr(each, column, each) for each in found], dtype=float)
                 if not np.isnan(predicted).all():
                     line.set_linestyle("")
                     (keyed["theory"],) = ax.plot(
@@ -101,7 +107,9 @@ def curves(
     for label, line in keyed.items():  # one entry for each kind, after the series
         line.set_label(label)
     ax.set(xlabel=_label(x), ylabel=_label(columns[0]) if len(columns) == 1 else "")
-    ax.legend(handles=[*handles, *keyed.values()], fontsize="small")
+    legend = ax.legend(handles=[*handles, *keyed.values()], fontsize="small")
+    for handle in legend.get_lines()[len(legend.get_lines()) - len(keyed) :]:
+        handle.set_color("grey")
     return ax
 
 

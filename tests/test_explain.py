@@ -61,3 +61,12 @@ def test_the_radius_scales_with_the_noise_and_a_power_of_k_over_n(q, exponent):
         return fsd.predict_multiplier(model, n, q, range(5)).radius
 
     assert radius(10**4, 3.0) / radius(10**6, 1.0) == pytest.approx(3 * 100**exponent, rel=1e-3)
+
+
+def test_a_head_may_be_named():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.standard_normal((8, 40))).add_prefix("g"), rng.standard_normal(8)
+    assert fsd.explain(X, y, 2, head=["g7", "g1"]).head.tolist() == [7, 1]
+    assert fsd.RERM(X, y, X.columns[[3]], 2).head.tolist() == [3]
+    with pytest.raises(ValueError, match="0 columns of that name"):
+        fsd.explain(X, y, 2, head=["gene"])

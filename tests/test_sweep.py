@@ -11,9 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy.stats import loguniform
+from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import interpolants as ip
@@ -228,14 +232,40 @@ def test_a_file_grows_by_the_missing_fits_alone(tmp_path, monkeypatch):
     assert len(experiments.load(tmp_path / "rows")) == 16
 
 
-def test_an_estimator_is_known_by_what_its_functions_do(tmp_path):
-    def run(transform):
-        methods = {"mapped": make_pipeline(FunctionTransformer(transform), Ridge())}
-        return sweep({"n": 8, "p": 30}, 1, methods=methods, out=tmp_path / "rows")
+def mapped(transform):
+    return make_pipeline(FunctionTransformer(transform), Ridge())
 
-    assert_identical(run(lambda X: X**2), run(lambda X: X**2))
+
+def reading(settings):
+    return mapped(lambda X: settings["map"](X))
+
+
+def projected(seed):
+    return mapped(PCA(3).fit(model(30).sample(9, seed)[0]).transform)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (lambda: mapped(lambda X: X**2), mapped(lambda X: X**3)),
+        (lambda: mapped(lambda X, *, s=1: s * X), mapped(lambda X, *, s=2: s * X)),
+        (lambda: reading({"map": np.tanh}), reading({"map": np.cos})),
+        (lambda: projected(0), projected(1)),
+        (lambda: DecisionTreeRegressor(max_features=1), DecisionTreeRegressor(max_features=1.0)),
+        (
+            lambda: RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 9)}, n_iter=1, cv=2),
+            RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 8)}, n_iter=1, cv=2),
+        ),
+    ],
+)
+def test_an_estimator_is_known_by_what_it_does(first, second, tmp_path):
+    def run(estimator):
+        np.random.random()  # noqa: NPY002 - the global state is no part of it
+        return sweep({"n": 8, "p": 30}, 1, methods={"it": estimator}, out=tmp_path / "rows")
+
+    assert_identical(run(first()), run(first()))
     with pytest.raises(ValueError, match="differs in estimator"):
-        run(lambda X: X**3)
+        run(second)
 
 
 def test_a_row_that_ran_out_of_memory_is_retried(tmp_path, monkeypatch):
@@ -286,6 +316,7 @@ def test_a_file_saved_by_hand_loses_nothing_and_grows(version, saved, tmp_path):
         ({"source": model(30), "grid": {"n": 8}}, "parameters"),
         ({"source": lambda p: model(p + 1), "grid": {"n": 9, "p": 30}}, "sources"),
         ({"methods": {"ridge": Ridge(2.0)}}, "estimator"),
+        ({"methods": {"ridge": (DecisionTreeRegressor(), {"max_depth": 2})}}, "estimator"),
         (
             {"source": lambda p: models.RegressionModel(covariance.spiked(p, [9.0]), [0.5], 0.6)},
             "sources",
@@ -379,11 +410,9 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 
 def test_curves_refuse_to_average_over_a_parameter():
     table = sweep({**GRID, "p": 60})
-    with pytest.raises(ValueError, match="would be averaged"):
+    with pytest.raises(ValueError, match=r"would be averaged: they differ in \['q'\]"):
         plots.curves(table, "n")
-    ax = plots.curves(
-        table, "n", by="q", theory=lambda n, q: theory.predict_risk(model(60), n, q).excess_risk
-    )
+    ax = plots.curves(table, "n", by="q", theory=lambda n, q: theory.predict_risk(model(60), n, q))
     assert [text.get_text() for text in ax.get_legend().texts] == [
         "q = 1",
         "q = 1.5",

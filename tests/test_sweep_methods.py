@@ -1,12 +1,13 @@
 """Estimators in a sweep, many classes, and tuning."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -85,6 +86,8 @@ def test_classifiers_and_regressors_on_labels():
 
 def test_a_random_estimator_is_seeded_by_its_draw():
     forest = {"forest": make_pipeline(StandardScaler(), RandomForestRegressor(3))}
+    alphas = {"alpha": np.geomspace(1, 100, 5)}
+    forest["search"] = GridSearchCV(Ridge(), alphas, cv=KFold(2, shuffle=True))
     assert_identical(sweep(POINT, methods=forest), sweep(POINT, methods=forest))
 
 
@@ -112,6 +115,17 @@ def test_best_tuned_takes_the_least_mean_at_each_point():
     labels = [text.get_text() for text in ax.get_legend().texts]
     assert labels == ["interpolant, q = 1", "interpolant, q = 2", "ridge", "theory"]
     assert ax.lines[1].get_color() == ax.lines[0].get_color() != ax.lines[2].get_color()
+
+
+def test_best_tuned_compares_on_shared_draws():
+    rows = [("ridge", 10, 0, 5.0), ("ridge", 10, 1, 9.0), ("ridge", 1, 0, 6.0)]
+    table = pd.DataFrame(rows, columns=["method", "alpha", "repetition", "excess_risk"])
+    assert experiments.best_tuned(table)["alpha"].tolist() == [10, 10]
+
+
+def test_a_fit_that_bends_only_in_the_tails_is_not_linear():
+    clipped = make_pipeline(FunctionTransformer(lambda X: X.clip(-30, 30)), Ridge())
+    assert sweep(POINT, methods={"clipped": clipped})["risk_standard_error"].all()
 
 
 def test_curves_mark_the_points_with_no_exact_fit():
@@ -159,6 +173,7 @@ HUGE = models.RegressionModel(covariance.isotropic(10**12), [1.0])
         ({"methods": {"ridge": Ridge}}, "such as Ridge"),
         ({"methods": {"ridge": (Ridge(), {"alhpa": [1]})}}, "alhpa"),
         ({"methods": {"near": (KNeighborsRegressor(), {"p": [1]})}}, "both the grid and"),
+        ({"methods": {"wood": (RandomForestRegressor(), {"max_features": [1, 1.0]})}}, "a share"),
         ({"methods": {"interpolant": Ridge()}}, "is taken"),
         ({"methods": {"guess": DummyClassifier()}}, "is a classifier"),
         ({"methods": RIDGES, "source": HUGE, "grid": {"n": 9}}, "needs all of X"),

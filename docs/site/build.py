@@ -54,7 +54,9 @@ def entry(module, name):
     member = getattr(module, name)
     if isinstance(member, type):
         return f"\n.. autoclass:: {name}\n   :members:\n   :inherited-members: {FOREIGN_BASES}\n"
-    return f"\n.. {'autofunction' if callable(member) else 'py:data'}:: {name}\n"
+    if callable(member):
+        return f"\n.. autofunction:: {name}\n"
+    return f"\n.. py:data:: {name}\n\n   A mapping from: {', '.join(member)}.\n"
 
 
 def reference():

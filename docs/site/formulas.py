@@ -12,9 +12,8 @@ from sphinx.util import logging
 
 LETTER = "[A-Za-zΑ-ωℓ𝒜ℬ]"
 # After a single letter or a closing bracket; snake_case has longer words on one side.
-SCRIPT = (
-    r"[_^](?:\((?:[^()]|\([^()]*\))*\)|q['′]|[-−]?(?:[A-Za-z0-9Α-ω]{1,3}(?![A-Za-z0-9])ᶜ?|[∞*½]))"
-)
+SCRIPT = r"[_^](?:\((?:[^()]|\([^()]*\))*\)|q['′]|"
+SCRIPT += r"[-−]?(?:[A-Za-z0-9Α-ω]{1,3}(?![A-Za-z0-9_])ᶜ?|(?<=r_)ridge|[∞*½]))"
 IS_FORMULA = re.compile(rf"[Α-ω‖√𝒜ℬ∫⟨₊^]|(?:(?<![^\W\d])\w|[)*̂]){SCRIPT}|(?<!\w)[ℓdk]\*")
 HYPHENATED = re.compile(r"[^‖^_]*(\w-[a-z]{2}|[a-z]{2}-\w)[^‖^_]*")
 NAMES = "argmin|argmax|min|max|log|exp|sign|Tr|inf|alpha|diag|span|relu|arccos"

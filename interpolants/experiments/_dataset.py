@@ -57,6 +57,8 @@ class Dataset:
                 raise ValueError("y holds continuous values, not classes. Use task='regression'.")
             if self.label_noise > most:
                 raise ValueError(f"label_noise is a chance of at most {most:g}; got {label_noise}.")
+        elif any(isinstance(value, str) for value in np.ravel(y)[:1]):
+            raise TypeError("y holds text. For class labels, pass task='classification'.")
         self.y = _as_targets(y, "y", self.X.shape[0], classes)
         if test is not None:
             if not isinstance(test, tuple | list) or len(test) != 2:

@@ -10,7 +10,7 @@ import inspect
 import json
 from collections.abc import Mapping
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
@@ -18,6 +18,7 @@ import numpy as np
 
 from ..covariance import DenseCovariance
 from ._dataset import Dataset
+from ._grid import plain
 from ._setting import Source
 
 
@@ -53,37 +54,54 @@ def _contents(source: Source) -> tuple[list[Any], list[Any]]:
     return facts, arrays
 
 
-def _described(value: Any) -> Any:
-    """Defaults are left out, so that a library's new parameter does not disown stored rows."""
-    if isinstance(value, np.generic | np.ndarray):
-        return _described(value.tolist())
-    if isinstance(value, bool | int | float | str | None):
-        return int(value) if isinstance(value, float) and value.is_integer() else value
-    if isinstance(value, Mapping):
-        return {str(key): _described(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_described(each) for each in value]
-    if isinstance(value, partial):
-        return _described([value.func, value.args, value.keywords])
-    if isinstance(value, FunctionType) and (
-        value.__module__ == "__main__" or "<" in value.__qualname__
-    ):
-        # A function of the user's own is known by what it does: its name may be "<lambda>".
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        used = [value.__globals__.get(name) for name in value.__code__.co_names]
-        data = [each for each in used if isinstance(each, int | float | str | np.ndarray)]
-        return _described(
-            [value.__code__, value.__defaults__, [c for c in cells if c is not value], data]
-        )
-    if isinstance(value, CodeType):
-        return _described([value.co_code.hex(), value.co_consts, value.co_names])
-    if hasattr(value, "get_params") and not isinstance(value, type):
+def _described(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """Plain JSON that changes when the value's behaviour may. `within` stops a recursion."""
+    if id(value) in within:
+        return None
+
+    def inner(part: Any) -> Any:
+        return _described(part, (*within, id(value)))
+
+    match value:
+        case np.generic() | np.ndarray():
+            return inner(value.tolist())
+        case bool() | int() | float() | str() | None:
+            return plain("", value)
+        case Mapping():
+            return {
+                str(key): plain(str(key), each) if type(each) is float else inner(each)
+                for key, each in value.items()
+            }
+        case list() | tuple():
+            return [inner(each) for each in value]
+        case set() | frozenset():
+            return sorted(json.dumps(inner(each)) for each in value)
+        case ModuleType():
+            return value.__name__
+        case partial():
+            return inner([value.func, value.args, value.keywords])
+        case MethodType():
+            return inner([value.__func__, value.__self__])
+        case CodeType():
+            return inner([value.co_code.hex(), value.co_consts, value.co_names])
+        case FunctionType() if "site-packages" not in value.__code__.co_filename:
+            # The user's own function is known by what it does and reads, not by its name.
+            used = inspect.getclosurevars(value)
+            defaults = value.__defaults__, value.__kwdefaults__
+            return inner([value.__code__, defaults, used.nonlocals, used.globals])
+        case type():
+            return value.__qualname__
+    if hasattr(value, "get_params"):
+        # Defaults are left out, so that a library's new parameter does not disown stored rows.
         signature = inspect.signature(type(value)).parameters
+        defaults = inner({name: each.default for name, each in signature.items()})
         changed = {
-            name: described
-            for name, each in value.get_params(deep=False).items()
-            for described in [_described(each)]
-            if name not in signature or described != _described(signature[name].default)
+            name: each
+            for name, each in inner(value.get_params(deep=False)).items()
+            if name not in defaults or json.dumps(each) != json.dumps(defaults[name])
         }
-        return [type(value).__name__, changed]
-    return getattr(value, "__qualname__", None) or joblib.hash(value)
+        fitted = {name: each for name, each in vars(value).items() if name.endswith("_")}
+        return [type(value).__name__, changed, inner(fitted)]
+    if hasattr(value, "rvs") and hasattr(value, "dist"):  # it also holds the global random state
+        return inner([value.dist.name, value.args, value.kwds])
+    return getattr(value, "__name__", None) or joblib.hash(value)

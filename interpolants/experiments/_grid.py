@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ Axes: TypeAlias = dict[str, list[Any]]
 
 # A finished row takes about the memory of so many numbers.
 _ROW_SIZE = 300
+_COUNT_OR_SHARE = re.compile("max_|min_|n_|step|subsample")
 _PLAIN = {bool, int, float, str, type(None)}
 
 
@@ -113,3 +115,9 @@ def _as_sized(given: Any) -> Any:
 
 def _size(part: Axes) -> int:
     return math.prod(len(values) for name, values in part.items() if name != "q")
+
+
+def plain(parameter: str, value: Any) -> Any:
+    """An estimator's parameter, with 2.0 as 2; but max_features=1.0 is all, and 1 is one."""
+    is_share = value == 1 and _COUNT_OR_SHARE.match(parameter.rpartition("__")[2])
+    return int(value) if isinstance(value, float) and value.is_integer() and not is_share else value

@@ -11,17 +11,21 @@ from sklearn.base import clone
 from interpolants_solvers.internal import check
 
 from ..estimators import MaxMarginClassifier, MinNormRegressor
-from ._grid import Plan, Row, as_axis, canonical
+from ._grid import Plan, Row, as_axis, canonical, plain
 from ._setting import RESULTS
 
 INTERPOLANT = "interpolant"
 
 
 class Method(NamedTuple):
-    """An estimator, or None for the sweep's own interpolant at the label's q."""
+    """An estimator, or None for the sweep's own interpolant at the label's q.
+
+    `base` is the estimator as it was given, before its parameters were varied.
+    """
 
     label: Row
     estimator: Any = None
+    base: Any = None
 
 
 def expand(methods: Mapping[str, Any] | None) -> list[Method]:
@@ -29,7 +33,7 @@ def expand(methods: Mapping[str, Any] | None) -> list[Method]:
         return []
     if not (isinstance(methods, Mapping) and methods and all(isinstance(k, str) for k in methods)):
         raise TypeError("methods must be a dict from names to estimators, and not be empty.")
-    found = {}
+    found: dict[str, Method] = {}
     for name, given in methods.items():
         estimator, grid = given if isinstance(given, tuple) and len(given) == 2 else (given, {})
         usable = all(hasattr(estimator, each) for each in ("fit", "predict", "get_params"))
@@ -55,7 +59,12 @@ def expand(methods: Mapping[str, Any] | None) -> list[Method]:
                     )
                 if isinstance(variant, MinNormRegressor | MaxMarginClassifier):
                     label["q"] = check.as_exponent(variant.q)
-                found[canonical(label)] = Method(label, variant)
+                first = found.setdefault(canonical(label), Method(label, variant, estimator)).label
+                if any(repr(plain(k, first[k])) != repr(plain(k, label[k])) for k in varied):
+                    raise ValueError(
+                        f"{name!r} takes both 1 and 1.0, a count and a share, which one column "
+                        "cannot tell apart. Give one of them a method of its own."
+                    )
     return list(found.values())
 
 

@@ -124,12 +124,9 @@ def _lazily(setting: Setting, q: float, seed: int, fitting: Fitting) -> Row:
 
 def _estimate(setting: Setting, estimator: Any, sample: Sample) -> Row:
     estimator = clone(estimator)
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, sample.seed % 2**32))
+    for part in (estimator, *estimator.get_params().values()):  # steps and splitters too
+        if getattr(part, "random_state", 0) is None:
+            part.random_state = sample.seed % 2**32
     source, y = setting.source, sample.y.copy()
     if isinstance(source, Dataset) and source._n_classes > 2 and _is(is_regressor, estimator):
         y = np.where(y[:, None] == np.arange(source._n_classes), 1.0, -1.0)

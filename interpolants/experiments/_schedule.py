@@ -91,11 +91,14 @@ class Schedule:
             ]
             if points and not origins.keys() & stored.origins.keys():
                 # With no point in common, another source would otherwise go unnoticed.
-                origin = self._origin(self._setting(points[0], []))
+                source = Setting.at(self.source, points[0], None).source
+                origin = {"point": points[0], "sources": _fingerprint.of_source(source)}
                 origins[origin_key(origin)] = origin
-            for label, estimator in self.methods:
-                origin = {"label": label, "estimator": _fingerprint.of_estimator(estimator)}
-                origins[origin_key(origin)] = origin
+            for label, *estimators in self.methods:
+                labels = label, {"name": label["method"]}
+                for each, estimator in zip(labels, estimators, strict=True):
+                    origin = {"label": each, "estimator": _fingerprint.of_estimator(estimator)}
+                    origins[origin_key(origin)] = origin
             if stored.plans[-1:] != [self.plan]:
                 news.append({"plan": self.plan._asdict()})
         for key, origin in origins.items():
@@ -113,7 +116,7 @@ class Schedule:
         return {"point": setting.point, "sources": self._hashes[key], "head": head}
 
     def _tasks(self, settings: list[Setting], labels: list[list[Row]]) -> Iterator[Any]:
-        estimators = {id(label): estimator for label, estimator in self.methods}
+        estimators = {id(label): estimator for label, estimator, _ in self.methods}
         asked: dict[str, tuple[Setting, dict[str, Method]]] = {}
         for setting, own in zip(settings, labels, strict=True):
             methods = asked.setdefault(canonical(setting.point), (setting, {}))[1]

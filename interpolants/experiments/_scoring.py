@@ -23,7 +23,7 @@ from ._simulate import Model, population_measures
 _TEST_POINTS, _PROBES = 4000, 32
 # An estimator that does not show its coefficients is asked for them, up to so many.
 _MOST_PROBED = 5000
-_ROUNDING = 1e-9
+_ROUNDING, _FAR = 1e-9, 1e3
 
 
 class Sample(NamedTuple):
@@ -118,6 +118,9 @@ def _as_linear(fitted: Any, model: Model, sample: Sample) -> tuple[Array, float]
         return bool(np.abs(left - right).max() <= _ROUNDING * np.abs(scores).max())
 
     if not agree((ends + ends[::-1]) / 2, middles):
+        return None
+    # A fit may bend only in the tails, as one that clips its input does.
+    if not agree(intercept + (np.ravel(score(_FAR * fresh)) - intercept) / _FAR, ends):
         return None
     if labelled and ((scores * fitted.predict(points)) < 0).any():  # a moved threshold
         return None

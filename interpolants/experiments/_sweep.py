@@ -65,8 +65,8 @@ def sweep(
         and set `exact_fit` to False, or record a failure.
     seed : int
     out : path, optional
-        Rows are appended to this file as they finish, and a later call reuses them, even with
-        more repetitions, points or methods. A change that would alter them is refused.
+        Rows are appended to this file, in JSON Lines, as they finish. A later call reuses them,
+        even with more repetitions, points or methods. A change that would alter them is refused.
     n_jobs : int, optional
         As in joblib, whose `parallel_config` also chooses the back end, such as Dask.
     progress : bool
@@ -78,7 +78,7 @@ def sweep(
     -------
     DataFrame
         One row a fit, in the order of the grid. A fit that failed has the status "failed",
-        its `reason`, and NaN for every measure. docs/sweeps.md lists the columns.
+        its `reason`, and NaN for every measure. The manual's page on sweeps lists the columns.
 
     Examples
     --------
@@ -110,8 +110,8 @@ def sweep(
     table = as_table(store.results, [plan])
     if (unconverged := table[table["status"] != "converged"]).size:
         warn(
-            f"{len(unconverged)} of {len(table)} fits did not converge; see the columns status "
-            f"and reason. The first: {unconverged['reason'].iloc[0]}",
+            f"{len(unconverged)} of {len(table)} fits did not converge, or failed; see the "
+            f"columns status and reason. The first: {unconverged['reason'].iloc[0]}",
             ConvergenceWarning,
         )
     return table

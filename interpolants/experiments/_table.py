@@ -31,8 +31,8 @@ def best_tuned(
 ) -> pd.DataFrame:
     """argmin over a method's parameters of the mean of y, at each point of a sweep's grid.
 
-    This is an oracle's tuning, by the risk itself and on the same draws. For tuning that the
-    data could do, sweep a `RidgeCV` or a `GridSearchCV` instead.
+    This is an oracle's tuning, by the risk itself, on the draws that all choices share. For tuning
+    that the data could do, sweep a `RidgeCV` or a `GridSearchCV` instead.
 
     Parameters
     ----------
@@ -75,8 +75,14 @@ def best_tuned(
         return table.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
 
     choices, fixed = numbered(keys), [key for key in keys if key not in tuned]
-    scores = pd.Series(table[y].fillna(np.inf).to_numpy()).groupby(choices).transform("mean")
-    winners = scores.groupby(numbered(fixed) if fixed else 0 * choices).idxmin()
+    contests = numbered(fixed) if fixed else 0 * choices
+    # A file that has grown may hold more draws for one choice than for its rivals.
+    rivals = pd.Series(choices).groupby(contests).transform("nunique")
+    present = (
+        pd.Series(choices).groupby([contests, table["repetition"].to_numpy()]).transform("size")
+    )
+    risks = pd.Series(table[y].fillna(np.inf).to_numpy()).where(present == rivals)
+    winners = risks.groupby(choices).transform("mean").fillna(np.inf).groupby(contests).idxmin()
     return table[np.isin(choices, choices[winners.to_numpy(int)])]
 
 

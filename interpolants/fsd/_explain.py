@@ -24,7 +24,7 @@ from interpolants_solvers.internal import (
     project,
 )
 
-from .._head import as_head
+from .._head import as_head, by_name
 from .._random import RandomLike, as_generator
 
 # Gaussian residuals that the tail is asked to absorb.
@@ -155,7 +155,7 @@ def explain(
         raise ValueError("The interpolant is zero, so there is nothing to explain.")
     centred = fit_intercept or bool(full.centred_system(target, options.tol))
     effects = np.abs(fit.coef) * _deviations(matrix)
-    indices = _choose_head(effects, n) if head is None else as_head(head, p)
+    indices = _choose_head(effects, n) if head is None else as_head(by_name(head, X), p)
     rest = np.delete(np.arange(p), indices)
     X_head, X_tail = dense(matrix[:, indices]), matrix[:, rest]
     tail = System(

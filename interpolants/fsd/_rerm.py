@@ -24,7 +24,7 @@ from interpolants_solvers.internal import (
     warn_unless_converged,
 )
 
-from .._head import as_head
+from .._head import as_head, by_name
 from ._operators import InterpolationOperator, MarginOperator
 from ._oracle_methods import Oracle, cutting_planes, quasi_newton
 
@@ -80,7 +80,7 @@ class _SelfRegularized:
         matrix = check.as_matrix(X)
         n, p = matrix.shape
         self.q, self._options = check.as_exponent(q), Options(solver, tol)
-        self.head = as_head(head, p)
+        self.head = as_head(by_name(head, X), p)
         self.tail = np.delete(np.arange(p), self.head)
         self._fit_intercept = fit_intercept
         precision = Precision.of(X, y)

@@ -148,6 +148,8 @@ class Population:
         if not type(self).sample.__module__.startswith("interpolants."):  # type: ignore[attr-defined]
             raise ValueError(f"observe cannot follow {type(self).__name__}'s own `sample`.")
         p, part, indices = self.cov.dim, copy.copy(self), np.arange(0)
+        if not np.size(features) or (not np.ndim(features) and not features):
+            raise ValueError("The learner must observe at least one feature.")
         if np.ndim(features):
             count = (indices := as_head(features, p, allow_all=True)).size
         elif (count := _as_dimension(features)) > p:  # type: ignore[arg-type]

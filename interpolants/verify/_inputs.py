@@ -18,7 +18,7 @@ from interpolants_solvers.internal import (
     power_of_two,
 )
 
-from .._head import as_head
+from .._head import as_head, by_name
 from ..experiments._simulate import Model, needs_lazy
 from ._claim import EXPONENTS, Claim, Instance, Task
 from ._population import Population
@@ -113,7 +113,7 @@ def _instances(
 ) -> dict[Task, Instance]:
     matrix, precision = dense(check.as_matrix(X)), Precision.of(X, y)
     n, p = matrix.shape
-    target, indices = check.as_vector(y, "y", n, "row of X"), as_head(head, p)
+    target, indices = check.as_vector(y, "y", n, "row of X"), as_head(by_name(head, X), p)
     # The claims ignore units, but they take q-th powers.
     matrix = matrix / power_of_two(np.abs(matrix).max())
     data: dict[Task, Instance] = {}

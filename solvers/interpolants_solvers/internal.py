@@ -23,13 +23,14 @@ from ._base._types import EPS, Array, Indices, Matrix, MatrixLike
 from ._base._warnings import warn
 from ._operators import Operator, as_operator, is_read_in_place
 from ._operators._blocks import dense, holds_whole_numbers, row_norms
-from ._problem import Penalised, Point
+from ._problem import Loss, Penalised, Point
 
 __all__ = [
     "EPS",
     "Array",
     "ForgivingFit",
     "Indices",
+    "Loss",
     "Matrix",
     "MatrixLike",
     "Operator",

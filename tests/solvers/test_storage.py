@@ -1,8 +1,10 @@
 """Every storage gives the answer of its float64 copy, and is never copied itself."""
 
-import multiprocessing
+import subprocess
+import sys
 import tracemalloc
 from collections import Counter
+from contextlib import ExitStack
 
 import array_api_strict as xp
 import dask
@@ -181,20 +183,20 @@ def test_a_solve_on_a_cluster_survives_a_killed_worker():
 
     X, y = gaussian(30, 20_000)
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as c,
-    ):
-        victims = [each for each in multiprocessing.active_children() if "Dask" in each.name][:1]
-        assert victims
-
-        def kill_once(progress):
-            if victims:
-                victims.pop().kill()
-
-        with dask.config.set(scheduler=c):
-            fit = ip.min_norm(da.from_array(X, chunks=(-1, 5000)), y, 1.5, callback=kill_once)
-    assert not victims
+    with ExitStack() as stack:
+        cluster = stack.enter_context(LocalCluster(n_workers=0, processes=True, **options))
+        client = stack.enter_context(Client(cluster))
+        # Without nannies: a cluster can hang if it closes while one is restarting its worker.
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--nthreads=1"]
+        workers = [stack.enter_context(subprocess.Popen(command)) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.kill)
+        client.wait_for_workers(2, timeout=120)
+        with dask.config.set(scheduler=client):
+            lazy = da.from_array(X, chunks=(-1, 5000))
+            fit = ip.min_norm(lazy, y, 1.5, callback=lambda _: workers[0].kill())
+        assert workers[0].wait(10) != 0
     assert fit.converged
     assert fit.upper == pytest.approx(ip.min_norm(X, y, 1.5).upper, rel=1e-7)
 

@@ -254,6 +254,8 @@ class System:
         self, rhs: Array, q: float, loss: Loss | None, epsilon: float, projected: bool = False
     ) -> _Posed:
         centre, loss = 0.0, replace(loss or Exact(), hinge=self.signs is not None)
+        if not (self.euclidean or isinstance(loss, Exact)):
+            raise ValueError("This loss needs its rows on one scale: pass System(euclidean=True).")
         if self.fit_intercept and not loss.hinge:
             weights = self._unpenalised.mean_weights
             anchor = rhs[weights.argmax()]  # so that a constant centres to zero

@@ -86,8 +86,12 @@ def as_row_weights(weights: ArrayLike, length: int) -> Array:
 
 def as_labels(y: ArrayLike, length: int) -> Array:
     """A vector of -1 and +1."""
-    labels = as_vector(y, "y", length, "row of X")
-    require_all(np.abs(labels) == 1, labels, "y", "hold the labels -1 and +1")
+    try:
+        labels = as_vector(y, "y", length, "row of X")
+        require_all(np.abs(labels) == 1, labels, "y", "hold the labels -1 and +1")
+    except (TypeError, ValueError) as error:
+        error.add_note("The classifiers in interpolants.estimators take any labels.")
+        raise
     return labels
 
 

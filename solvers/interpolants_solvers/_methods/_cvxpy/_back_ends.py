@@ -98,9 +98,11 @@ def points(problem: Problem, solver: str, monitor: Monitor, dual_form: bool) -> 
 
 
 def _conditioned(problem: Problem) -> Reduction:
-    if problem.loss.hinge:
-        return Reduction(problem, lambda point: point)
-    return rotate(problem) if problem.loss.is_euclidean else whiten(problem)
+    if problem.is_interpolation:
+        return whiten(problem)
+    if problem.loss.is_euclidean and not problem.loss.hinge:
+        return rotate(problem)
+    return Reduction(problem, lambda point: point)  # any other loss feels a mixing of the rows
 
 
 def _unit_choices(problem: Problem) -> list[Array]:
