@@ -26,12 +26,17 @@ _ENTRIES = 1e6
 def _agrees(
     trial: Trial, setting: str, draws: Array, predicted: float, n: int, bias: float
 ) -> None:
-    """Their mean is within four standard errors, and a `bias` that falls as 1 / N."""
-    allowed = bias * max(100 / n, 1) + 4 * draws.std(ddof=1) / math.sqrt(draws.size)
+    """Their mean is within four standard errors, and a `bias` that is larger below N = 100."""
+    allowed = bias * max(10 / math.sqrt(n), 1) + 4 * draws.std(ddof=1) / math.sqrt(draws.size)
     trial.at_most(f"{setting}: |simulated - predicted|", abs(draws.mean() - predicted), allowed)
     if trial.population is not None:
         trial.at_most(f"{setting}: the tolerance that it calls for", allowed, _TOO_LOOSE * bias)
         trial.guard()
+
+
+def _draws(trial: Trial, enough: int) -> int:
+    """The caller's model may have a risk that varies far more than ours."""
+    return trial.size(150 if trial.population else enough, 400)
 
 
 def _labels() -> models.LogisticModel:
@@ -49,7 +54,7 @@ def _margin(trial: Trial) -> None:
         qs, errors, expected = trial.qs if own else (1.0, 2.0)[case.p < 50 :], [], []
         for q in trial.each(qs):
             found = theory.predict_risk(case.model, case.n, q, fit_intercept=case.fit_intercept)
-            draws = [case.draw(q, trial.rng) for _ in trial.each(range(trial.size(40, 300)))]
+            draws = [case.draw(q, trial.rng) for _ in trial.each(range(_draws(trial, 40)))]
             errors.append(np.array([draw.risk for draw in draws]))
             expected.append(found.risk)
             setting = f"p={case.p:g}, q={q:g}"
@@ -93,10 +98,14 @@ def _path(trial: Trial) -> None:
     case, lines = _regression(trial), []
     model, intercept = case.regression, case.fit_intercept
     qs = trial.qs if trial.population else (1.0, 2.0)
-    samples = [model.sample(case.n, trial.rng) for _ in range(trial.size(40, 300))]
+    samples = [model.sample(case.n, trial.rng) for _ in range(_draws(trial, 40))]
     for q in trial.each(qs):
         best = theory.least_risk(model, case.n, q, fit_intercept=intercept)
-        radii, risks, expected = best.radius * np.array([0.5, 1.0, 1.5]), [], []
+        radii, risks, expected = (
+            best.radius + model.noise_std * math.sqrt(case.n) * np.array([0, 0.2, 0.4]),
+            [],
+            [],
+        )
         paths = [
             solvers.radius_path(*each, radii, q, fit_intercept=intercept)
             for each in trial.each(samples)
@@ -122,7 +131,7 @@ def _path(trial: Trial) -> None:
 def _filters(trial: Trial) -> None:
     case, lines = _regression(trial), []
     model, intercept = case.regression, case.fit_intercept
-    samples = (model.sample(case.n, trial.rng) for _ in range(trial.size(60, 300)))
+    samples = (model.sample(case.n, trial.rng) for _ in range(_draws(trial, 60)))
     spectra = [(spectral.SampleSpectrum(X, fit_intercept=intercept), y) for X, y in samples]
     for method in trial.each(("ridge", "gradient_flow", "pcr")):
         ts = spectral.least_risk(

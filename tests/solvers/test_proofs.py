@@ -86,7 +86,7 @@ def test_the_checker_takes_no_point_on_trust():
 def test_the_checker_imports_nothing_of_ours():
     tree = ast.parse(Path(_checker.__file__).read_text(encoding="utf-8"))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    assert {node.module for node in imports} == {"collections.abc", "typing", "flint"}
+    assert {node.module for node in imports} == {"__future__", "collections.abc", "typing", "flint"}
 
 
 def test_refusals(monkeypatch):

@@ -8,6 +8,9 @@ import pytest
 
 import interpolants as ip
 from interpolants_solvers import _dispatch
+from interpolants_solvers._methods._active_set import active_set
+from interpolants_solvers._methods._by_width import by_width
+from interpolants_solvers._methods._search import Method
 from oracles import gaussian
 
 
@@ -20,11 +23,6 @@ def fitted(n, p, k):
     """y is the sum of the first k columns."""
     X = gaussian(n, p)[0]
     return X, X[:, :k].sum(axis=1)
-
-
-def nearly_rank_3():
-    X, y = gaussian(20, 24)
-    return X[:, :3] @ X[:3] + 1e-7 * X, y
 
 
 def on_dask(q):
@@ -47,14 +45,6 @@ REGIMES = {
     "tall margin": (
         lambda: ip.max_margin(*labelled(600, 4, flips=False), 1.5),
         "row_generation interior_point",
-    ),
-    "ill-conditioned margin": (
-        lambda: ip.max_margin(nearly_rank_3()[0], np.sign(nearly_rank_3()[1]), 1),
-        "interior_point active_set whitened",
-    ),
-    "ill-conditioned radius": (
-        lambda: ip.min_norm(*nearly_rank_3(), 3, radius=1),
-        "interior_point rotated by_width",
     ),
     "sparse signal": (lambda: ip.min_norm(*fitted(80, 400, 4), 1), "greedy"),
     "tall margin, q = 2": (lambda: ip.max_margin(*labelled(300, 40, False)), "primal_margin"),
@@ -83,3 +73,20 @@ def test_only_the_expected_methods_run(regime, monkeypatch):
     solve, expected = REGIMES[regime]
     assert solve().solver.startswith("native")
     assert ran == set(expected.split())
+
+
+@pytest.mark.parametrize("q", [1.5, 3])
+@pytest.mark.parametrize(
+    ("rescuer", "solve"),
+    [
+        (active_set, lambda q, **k: ip.max_margin(*labelled(20, 24), q, **k)),
+        (by_width, lambda q, **k: ip.min_norm(*gaussian(20, 24), q, radius=1, **k)),
+    ],
+)
+def test_a_last_resort_solves_unaided(rescuer, solve, q, monkeypatch):
+    # Whether it is reached depends on the last bits of the methods before it, so here it is first.
+    first = Method(rescuer, lambda problem: True, final=True)
+    monkeypatch.setattr(_dispatch, "METHODS", [first, *_dispatch.METHODS])
+    fit = solve(q, solver="native")
+    assert fit.solver == "native:" + rescuer.__name__.replace("_", "-")
+    assert fit.value == pytest.approx(solve(q, solver="clarabel").value, rel=1e-8)
