@@ -86,6 +86,7 @@ def test_the_effective_width_in_closed_form(p):
 
 @pytest.mark.parametrize("q", [1.2, 3, math.inf])
 @pytest.mark.parametrize("cov", [covariance.power_law(1000, 0.5), covariance.ar1(300, 0.5)])
+@pytest.mark.slow
 def test_the_effective_width_against_solves(cov, q):
     rng, n = np.random.default_rng(1), 40
     draws = [cov.apply_root(rng.standard_normal((n, cov.dim))) for _ in range(30)]

@@ -99,6 +99,7 @@ def test_no_undrawn_column_can_break_the_certificate(monkeypatch):
 
 @pytest.mark.parametrize("q", [1, 2])
 @pytest.mark.parametrize("p", [1e12, 10**300])
+@pytest.mark.slow
 def test_predict_risk_agrees_with_lazy_draws(p, q):
     variance = geometry.measure(covariance.isotropic(p), q).width ** 2 / 4
     model = models.RegressionModel(covariance.spiked(p, [variance] * 3), [variance**-0.5] * 3)

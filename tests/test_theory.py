@@ -27,6 +27,7 @@ def test_against_means_of_100_to_200_draws_made_with_other_code(model, simulated
 
 
 @pytest.mark.parametrize("q", [1.3, math.inf])
+@pytest.mark.slow
 def test_bias_and_variance_against_simulation(q):
     model = models.RegressionModel(covariance.spiked(300, [30, 30]), [0.3, -0.3], intercept=5)
     rng = np.random.default_rng(0)
@@ -117,6 +118,7 @@ def test_models_outside_the_assumptions_are_refused(model, message):
 
 
 @pytest.mark.parametrize(("k", "statistic"), [(5, "mean"), (15, "median"), (40, "mean")])
+@pytest.mark.slow
 def test_near_exact_recovery_the_prediction_says_that_it_is_a_median(k, statistic):
     model, rng = (
         models.RegressionModel(covariance.isotropic(1000), [(1, k)], 0.1),

@@ -235,6 +235,7 @@ def test_the_square_root_lasso_on_own_models(model, verdict):
         ),
     ],
 )
+@pytest.mark.slow
 def test_each_claim_that_suits_a_model_runs_on_it(model, own_claims, tmp_path):
     report = verify.run(model=model, n=20, head=[0, 1], qs=[2], n_jobs=1)
     assert report.passed, report.failures

@@ -29,6 +29,7 @@ def test_the_proved_bracket_holds_the_exact_optimum(case, answer):
 
 
 @pytest.mark.parametrize("family", range(len(awkward.FAMILIES)), ids=list(awkward.FAMILIES))
+@pytest.mark.slow
 def test_the_default_bracket_overlaps_the_proved_one_unless_rank_was_cut(family):
     seeds = range(family, 270, len(awkward.FAMILIES))
     outcomes = [
