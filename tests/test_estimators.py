@@ -24,6 +24,7 @@ VARIANTS = [MinNormRegressor(q=1), MaxMarginClassifier(q=1.5), kernels.RandomReL
 
 @pytest.mark.filterwarnings("ignore::interpolants.estimators.InfeasibleWarning")
 @pytest.mark.filterwarnings("ignore::interpolants.estimators.SingularKernelWarning")
+@pytest.mark.slow
 @parametrize_with_checks(ESTIMATORS + VARIANTS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -80,6 +80,7 @@ def test_native(case, answer):
 
 
 @pytest.mark.parametrize(("case", "answer"), ENTRIES)
+@pytest.mark.slow
 def test_a_named_back_end_is_never_wrong_and_converged(case, answer):
     is_norm_problem = "q" in answer
     for solver in BACK_ENDS:
