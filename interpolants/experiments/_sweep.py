@@ -64,9 +64,14 @@ def sweep(
     metrics : dict, optional
         From the names of more columns to functions of one fit, such as
         ``lambda model, coef: model.excess_risk(coef, test_cov=shifted)``. Each is given those of
-        these that it names: ``coef``, ``intercept``, ``fit``, ``predict``, ``X``, ``y``, ``rng``,
-        ``q``, ``method``, the grid's keys, and ``model``, or for a `Dataset` ``X_test`` and
-        ``y_test``. An argument that has a default keeps it, except ``intercept``.
+        these that it names. An argument that has a default keeps it, except ``intercept``.
+
+        - ``coef``, ``intercept``: the linear fit. For any other, the metric is then NaN.
+        - ``fit``, ``predict``: the `Solution` or the estimator, and its function of rows.
+        - ``X``, ``y``: the training data.
+        - ``model``, or for a `Dataset` ``X_test`` and ``y_test``: the source at this point.
+        - ``rng``: a generator that depends on the draw alone, so it is the same for all methods.
+        - ``q``, ``method`` and the grid's keys: which fit this is.
     fit_intercept : bool
         Like `on_infeasible`, `solver`, `tol` and `max_iter`, this is for the interpolant alone.
         An estimator keeps its own settings.

@@ -130,8 +130,8 @@ def sqrt_lasso(
     Returns
     -------
     Solution
-        Its `coef` is b, of shape (p,). Its `dual`, of shape (N,), has ‖dual‖₂ <= 1 and ‖Xᵀ
-        dual‖_inf <= alpha, and <y, dual> is the dual objective.
+        Its `coef` is b, of shape (p,). Its `dual`, of shape (N,), has ‖dual‖₂ <= 1 and
+        ‖Xᵀ dual / w‖_inf <= alpha, and <y, dual> is the dual objective.
 
     See Also
     --------
@@ -196,7 +196,7 @@ def squared_hinge(
     -------
     Solution
         Its `coef` is b, of shape (p,). Its `dual` is a vector a >= 0 of shape (N,), with
-        ``b = Xᵀ(y * a)`` and the dual objective ``sum(a) - ‖b‖₂² / 2 - ‖a‖₂² / (4 C)``.
+        ``w² * b = Xᵀ(y * a)`` and the dual objective ``sum(a) - ‖w * b‖₂² / 2 - ‖a‖₂² / (4 C)``.
 
     See Also
     --------

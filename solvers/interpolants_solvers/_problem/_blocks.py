@@ -5,6 +5,9 @@ A block is a set of pairs of positive variables, whose products the method drive
 step of a loss's block linear in dλ:
 
     d(its part of the residual) = curvature dλ + drift.
+
+To find the two terms, linearise that aim together with the equation that ties `dual` to λ. At q > 2
+the method fits a multiple `Iterate.scale` of the target, and both terms carry that factor.
 """
 
 from __future__ import annotations
@@ -79,6 +82,7 @@ class Block(Pairs):
         return scale * self.allowance(dual)
 
     def curvature(self, at: Iterate) -> Curvature:
+        """The matrix that multiplies dλ. `Curvature(d)` is the diagonal matrix of d."""
         raise NotImplementedError
 
     def drift(self, at: Iterate, aims: Array | float) -> Array | float:
@@ -89,7 +93,11 @@ class Block(Pairs):
         return Step(self.primal, self.dual)
 
     def next_scale(self, now: float, proposed: float) -> float:
-        """The scale after a step. A block may hold it back: the next step mends the shortfall."""
+        """The scale after a step. A block may hold it back: the next step mends the shortfall.
+
+        Slacks do not carry the scale, so on tall data the method can stall if it falls quickly. A
+        block of slacks should let it fall by no more than a quarter.
+        """
         return proposed
 
     def entry_steps(self, step: Step) -> list[Array]:

@@ -57,7 +57,7 @@ class Loss(ABC):
         return residual - self.prox(residual)
 
     def net_target(self, rhs: Array, dual: Array) -> Array:
-        """The target less the residual that is allowed against λ. The dual objective is <it, λ>."""
+        """The target less the allowed r of largest <r, λ>. The dual objective is <it, λ>."""
         return rhs
 
     def stretch(self, rhs: Array, residual: Array) -> float:
