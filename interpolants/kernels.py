@@ -436,7 +436,7 @@ class RandomReLUFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def transform(self, X: MatrixLike) -> Array:
-        """The features φ(x) of each row of X, as an array of shape (N, n_components)."""
+        """The features φ(x) of each row of X, as an array with `n_components` columns."""
         check_is_fitted(self)
         points = self._points(X, reset=False)
         return np.asarray(np.maximum(points @ self.weights_, 0.0) / math.sqrt(self._n_features_out))

@@ -60,5 +60,5 @@ def typeset_formulas(app, what, name, member, options, lines):
 
 def setup(app):
     app.set_html_assets_policy("always")  # so that the search page has MathJax too
-    app.connect("autodoc-process-docstring", typeset_formulas)
+    app.connect("autodoc-process-docstring", typeset_formulas, priority=400)  # before napoleon
     app.connect("autodoc-skip-member", skip_tuple_fields)

@@ -1,4 +1,4 @@
-"""The formula of a docstring, which is plain text for `help`, in LaTeX for the site.
+"""The formulas of a docstring, which are plain text for `help`, in LaTeX for the site.
 
 Letters are symbols, and longer words are text. `_` and `^` take one word, or what is in brackets.
 `<a, b>` is an inner product, `a * b` is taken entry by entry, and two spaces are a wide gap.
@@ -19,6 +19,7 @@ SIGNS = {
     "}": r"\}",
     "#": r"\#",
 }
+SCRIPTS = {"Jc": "J^c", "inf": r"\infty"}  # Jc is the complement of J
 # A name such as head_error is one word, while margins_i has a subscript.
 WORD = r"[A-Za-z]{2,}(?:_[a-z]{2,})*"
 TOKEN = re.compile(
@@ -39,9 +40,37 @@ TOKEN = re.compile(
 ARGUMENT = re.compile(r"\|[^|]*\||[A-Za-z0-9]+(?:_[a-z]{2,})*'?|\w")
 LITERAL_BLOCK = re.compile(r"::\n\n((?: {4}.*(?:\n|$))+)")
 
+# In a sentence, a formula is a run of terms. A term has no word, except within brackets.
+BRACKETED = r"‖[^‖]+‖|<[^<>=\s][^<>]*>|\[[^][]*\]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+LETTER = r"(?<![A-Za-z])(?![aA]\s+[a-z]{2})[A-Za-z](?![A-Za-z])"  # but not the article
+SYMBOL = r"[^\x00-\x7f–‖]|\d|[*^/]|(?<=q)'|_[A-Za-z0-9]+|_(?=\()"
+FUNCTION = rf"(?:{OPERATORS})(?![a-z]|_[a-z]{{2}})|[a-z]+(?=\[)"  # but not min_norm
+TERM = rf"-?(?:{BRACKETED}|{FUNCTION}|{LETTER}|{SYMBOL})+"
+RELATION = r"<=|>=|[-+=<>/]"
+RUN = rf"(?<![\w'-]){TERM}(?:\s+(?:(?:{RELATION})\s+(?:{TERM}|[a-z]+|\.\.\.)|{TERM}))*(?!\w)"
+NO_SENTENCE = [
+    r"::\n\n(?: {4}[^\n]*\n?)+",  # a literal block
+    r"^>>>.*?(?:\n\n|\Z)",  # an example
+    r"^\S[^\n]*(?=\n {4})|^\S[^\n]* : [^\n]*",  # the name and the type of a field
+    r'`[^`]+`|"[^"]*"',  # a name or a quote
+]
+PROSE = re.compile(
+    "|".join([r"``(?P<literal>.*?)``", *NO_SENTENCE, f"(?P<run>{RUN})"]), re.DOTALL | re.MULTILINE
+)
+# Without one of these a run, such as "q = 2", reads as well in plain text.
+NEEDS_TYPESETTING = re.compile(r"[_^‖]|<=|>=|<\S")
+# A formula with bars is written as a literal, which is otherwise code.
+IS_NO_CODE = re.compile(r"[|^‖ᵀβ]")
+
 
 def typeset(docstring):
-    """Each literal block becomes a `math` directive."""
+    """Each literal block becomes a `math` directive, and each formula in a sentence a role."""
+
+    def role(match):
+        run, literal = match["run"] or "", match["literal"] or ""
+        if NEEDS_TYPESETTING.search(run) or IS_NO_CODE.search(literal):
+            return f":math:`{latex(' '.join((run or literal).split())).strip()}`"
+        return match[0]
 
     def directive(match):
         rows = []
@@ -51,7 +80,7 @@ def typeset(docstring):
         body = " \\\\\n".join(rows)
         return f":\n\n.. math::\n\n   \\begin{{aligned}}\n{body}\n   \\end{{aligned}}\n"
 
-    return LITERAL_BLOCK.sub(directive, docstring)
+    return LITERAL_BLOCK.sub(directive, PROSE.sub(role, docstring))
 
 
 def latex(line):
@@ -77,8 +106,8 @@ def argument_at(line, start):
         return latex(line[start + 1 : end - 1]), end
     text = ARGUMENT.match(line, start)[0]
     end = start + len(text)
-    if text == "Jc":  # the complement of J
-        return "J^c", end
+    if text in SCRIPTS:
+        return SCRIPTS[text], end
     return (text if len(text) <= 2 else latex(text)), end  # "ij" is two indices, and no word
 
 

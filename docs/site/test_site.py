@@ -20,6 +20,11 @@ SELECTED = """block => {
     getSelection().selectAllChildren(block);
     return getSelection().toString();
 }"""
+SENTENCES = """article => {
+    const copy = article.cloneNode(true);
+    copy.querySelectorAll(".math, pre").forEach(node => node.remove());
+    return copy.textContent;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +64,7 @@ def test_a_page_of_the_reference(name, visit, tmp_path, monkeypatch):
     page = visit(f"docs/reference/{name}")
     assert page.locator("mjx-merror").all_inner_texts() == []
     assert page.locator(".highlight-none").all_inner_texts() == []
+    assert re.findall(r".*(?:[‖^]|<=|>=).*", page.locator("article").evaluate(SENTENCES)) == []
     entries = page.locator("section > dl.py").count()
     assert page.get_by_text("In the manual:").count() == entries > 0
     for entry in page.locator("dl.py > dd:has(> .doctest)").all():

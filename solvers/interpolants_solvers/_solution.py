@@ -127,7 +127,7 @@ class InfeasibleError(ValueError):
         The evidence, w. For interpolation Xᵀw = 0 and <y, w> > 0. For margins w >= 0,
         Xᵀ(y * w) = 0 and <margins, w> > 0. With an intercept, w (y * w for margins)
         also sums to 0. Each sum was checked on the caller's data, and cancels to 2e-11 of its
-        terms or to the rounding of the dtype. With ``positive``, they are "<= 0" on the
+        terms or to the rounding of the dtype. With ``positive``, they are at most 0 on the
         penalised columns. With a radius, <y, w> > radius ‖w‖₂.
     residual : float or None
         With a radius, the least that can be met.

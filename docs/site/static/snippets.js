@@ -7,7 +7,11 @@ document.addEventListener("DOMContentLoaded", () => {
     const [base, ...rest] = [...node.children].map(text);
     const mark = marks[node.localName];
     if (!mark) return base + rest.join(node.localName === "mfrac" ? "/" : "");
-    return base + rest.map((each, k) => mark[k] + (each.length > 1 ? `(${each})` : each)).join("");
+    const script = (each, k) => {
+      if ("′∗".includes(each)) return each; // these are raised already
+      return mark[k] + (each.length > 1 ? `(${each})` : each);
+    };
+    return base + rest.map(script).join("");
   };
   const plain = (latex) => text(new DOMParser().parseFromString(MathJax.tex2mml(latex), "text/html").body);
   const htmlToText = Search.htmlToText;
