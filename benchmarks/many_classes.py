@@ -12,7 +12,16 @@ from sklearn.svm import SVC, LinearSVC
 
 from interpolants import assess, estimators
 
-from .harness import SPINNING, duration, on_default_threads, race, real_data, table, verdict
+from .harness import (
+    DEFAULT_THREADS,
+    SPINNING,
+    duration,
+    on_default_threads,
+    race,
+    real_data,
+    table,
+    verdict,
+)
 from .operators import documents
 
 GAMMA, HARD_COST = 0.02, 1e6
@@ -89,12 +98,16 @@ def many_classes():
 
     def row(work):
         with warnings.catch_warnings(action="ignore"):
-            calls = work.ours, work.peer, on_default_threads(work.ours)
-            timed = race(*calls, budget=4, rounds=5, pause=SPINNING)
-        ours, peer, threaded = (each.seconds for each in timed)
+            calls = work.ours, work.peer
+            timed = race(
+                *calls, *map(on_default_threads, calls), budget=4, rounds=5, pause=SPINNING
+            )
+        ours, peer, ours_threaded, peer_threaded = (each.seconds for each in timed)
         target = "" if work.most is None else f"{work.most} {verdict(ours <= work.most * peer)}"
-        ratios = f"{ours / peer:.2f}", target, f"{threaded / ours:.2f}"
-        return work.name, duration(ours), f"`{work.peer_name}`, {duration(peer)}", *ratios
+        on_one = duration(ours), f"`{work.peer_name}`, {duration(peer)}", f"{ours / peer:.2f}"
+        on_default = duration(ours_threaded), f"{ours_threaded / peer_threaded:.2f}"
+        return work.name, *on_one, target, *on_default
 
-    headings = "work", "ours", "peer", "ours over the peer's", "target", "default threads over one"
-    table("Many classes", headings, map(row, works(*data)))
+    on_one = "ours", "peer", "ours over the peer's"
+    on_default = f"ours on {DEFAULT_THREADS} threads", "over the peer's on as many"
+    table("Many classes", ("work", *on_one, "target", *on_default), map(row, works(*data)))
