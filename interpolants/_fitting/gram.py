@@ -25,7 +25,9 @@ from interpolants_solvers.internal import (
     RowSpace,
     System,
     fits_in_memory,
+    gram_of,
     lq_norm,
+    product,
     require_memory,
     row_norms,
 )
@@ -169,7 +171,7 @@ class LinearGram(Gram):
         require_memory(*self._space.design.shape, _COPIES, "X", "Use fewer rows or columns.")
         A = np.ascontiguousarray(self._space.design.columns())
         for _ in range(2 if self.free.size else 0):  # the first pass leaves its own rounding
-            A -= self.free @ (self.free.T @ A)
+            A -= product(self.free, product(self.free.T, A))
         return A
 
     @property
@@ -251,10 +253,13 @@ class LinearGram(Gram):
             span = _by_svd(units, rank) if self._is_wide else _by_gram(units)
             if not span.values[rank - 1] > _ACCURATE * span.values[0]:
                 span = span if self._is_wide else _by_svd(units, rank)
-            doubt = max(_CONDITIONED, _ROUNDINGS * np.max(design.epsilon)) * np.linalg.norm(units)
+            doubt = max(_CONDITIONED, _ROUNDINGS * np.max(design.epsilon)) * lq_norm(
+                units.ravel(), 2
+            )
             has_clear_range = bool(span.values[rank - 1] > doubt**2)
-            left, values, right = _by_svd(span.left[:, :rank].T @ A, rank)
-            left = span.left[:, :rank] @ left
+            basis = np.ascontiguousarray(span.left[:, :rank])
+            left, values, right = _by_svd(product(basis.T, A), rank)
+            left = product(basis, left)
         is_clear = bool(values[-1] > max(_CONDITIONED**2 * values[0], rounding))
         least_alpha = 0.0 if is_clear else _CONDITIONED**2 * values[0]
         if rank < min(len(A) - self.free.shape[1], A.shape[1]) and not is_clear:
@@ -267,7 +272,7 @@ def eigenpairs(matrix: Array, free: Array, driver: str = "evd") -> tuple[Array, 
     """Those of P K P off F, in descending order, where P projects F out. K is overwritten."""
     if k := free.shape[1]:
         # F gets the eigenvalue -level, which sets it apart from any null direction of K.
-        level, images = float(matrix.diagonal().max()) or 1.0, matrix @ free
+        level, images = float(matrix.diagonal().max()) or 1.0, product(matrix, free)
         half = images - free @ (free.T @ images - level * np.eye(k)) / 2
         matrix = scipy.linalg.blas.dsyr2k(-1.0, half, free, 1.0, matrix.T, overwrite_c=1).T
     values, vectors = scipy.linalg.eigh(
@@ -279,8 +284,8 @@ def eigenpairs(matrix: Array, free: Array, driver: str = "evd") -> tuple[Array, 
 
 def _by_gram(tall: Array) -> _Axes:
     """Through the Gram matrix of the columns. Only the vectors of large values are accurate."""
-    values, right = eigenpairs(tall.T @ tall, tall[:0, :0])
-    return _Axes(tall @ (right / np.sqrt(np.abs(values))), values, right)
+    values, right = eigenpairs(gram_of(tall.T), tall[:0, :0])
+    return _Axes(product(tall, right / np.sqrt(np.abs(values))), values, right)
 
 
 def _by_svd(matrix: Array, rank: int) -> _Axes:

@@ -19,6 +19,7 @@ from interpolants_solvers.internal import (
     Indices,
     RidgeOnRows,
     Semidefinite,
+    product,
     require_memory,
     rounding,
     row_norms,
@@ -71,7 +72,7 @@ class KernelGram(Gram):
         self.roots = roots = np.ones(len(kernel)) if weights is None else np.sqrt(weights)
         self.shares = roots**2 / (roots @ roots)
         self.free = np.sqrt(self.shares)[:, None] if centred else np.empty((roots.size, 0))
-        self._means = self.shares @ kernel if centred else np.zeros(roots.size)
+        self._means = product(kernel.T, self.shares) if centred else np.zeros(roots.size)
 
     @cached_property
     def matrix(self) -> Array:
@@ -203,7 +204,7 @@ class KernelGram(Gram):
     def squared_norm(self, coef: Array) -> tuple[float, float]:
         """‖f‖_H² = aᵀK a, and an estimate of its rounding."""
         error = np.linalg.norm(coef * self.arithmetic(coef))
-        return max(float(coef @ self.kernel @ coef), 0.0), float(error)
+        return max(float(coef @ product(self.kernel, coef)), 0.0), float(error)
 
     def annihilates(self, vector: Array) -> bool:
         """Whether K v = 0 to the rounding of K's entries, and with an intercept Σ v = 0."""

@@ -17,7 +17,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from interpolants_solvers.internal import Array, Indices
+from interpolants_solvers.internal import Array, Indices, product
 
 # An eigenvalue of P_TT is found by subtraction, so below this it is found again as ‖P z‖².
 _CANCELLED = 1e-4
@@ -103,8 +103,8 @@ class Spectrum:
 
     def unreached(self, vectors: Array) -> Array:
         """P, applied to each column."""
-        reached = self.vectors @ (self.vectors.T @ vectors) + self.free @ (self.free.T @ vectors)
-        return np.asarray(vectors - reached)
+        U, F = self.vectors, self.free
+        return vectors - (product(U, product(U.T, vectors)) + F @ (F.T @ vectors))
 
 
 class LeftOutBlocks:
@@ -134,7 +134,7 @@ class LeftOutBlocks:
         missed = spectrum.unreached(spectrum.unreached(targets))[self._blocks]
         missed, parts, found = (
             is_unreached * (self._axes.mT @ missed),
-            spectrum.vectors.T @ targets,
+            product(spectrum.vectors.T, targets),
             [],
         )
         for alpha in alphas:

@@ -29,6 +29,7 @@ from interpolants_solvers.internal import (
     Options,
     PathStage,
     RidgeOnRows,
+    product,
     regraded,
     rounding,
 )
@@ -85,7 +86,7 @@ class BinaryProblem(ABC):
         return replace(fit, coef=coef, intercept=fit.intercept + gram.intercept(coef - fit.coef))
 
     def _scores(self, fit: Solution) -> Array:
-        return np.asarray(self.gram.kernel @ fit.coef + fit.intercept)
+        return product(self.gram.kernel, fit.coef) + fit.intercept
 
     def _loss(self, scores: Array) -> float:
         return float(self.weights @ np.maximum(1 - self.y * scores, 0.0) ** 2)

@@ -10,6 +10,7 @@ from ._api._system import System
 from ._base import _arrays as arrays
 from ._base import _rounding as rounding
 from ._base import _validation as check
+from ._base._blas import gram_of, product
 from ._base._integers import first_rounded, warn_if_rounded
 from ._base._memory import fits_in_memory, require_memory
 from ._base._precision import Precision, epsilon_of

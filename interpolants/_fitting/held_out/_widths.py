@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from interpolants_solvers.internal import Array, HingePath, conjugate, lq_norm
+from interpolants_solvers.internal import Array, HingePath, conjugate, lq_norm, product
 
 from ..gram import Gram, LinearGram
 from ..model import solutions
@@ -39,11 +39,11 @@ def width_path(held_out: HeldOut, count: int) -> Array:
             return np.zeros(1)  # every width gives the constant
         felt = np.count_nonzero(spectrum.values > _FAINT * np.median(spectrum.values))
         U, values = spectrum.vectors[:, :felt], spectrum.values[:felt]
-        duals = targets @ U / values @ U.T
+        duals = product(product(targets, U) / values, U.T)
         if problem.hinge:  # only the support vectors count
             ridge = gram.ridge_on_rows()
             ends = ([*HingePath(ridge, each, np.sign(each)).descent()][-1] for each in targets)
-            duals = np.array([end.fit.dual for end in ends]) @ U @ U.T
+            duals = product(product(np.array([end.fit.dual for end in ends]), U), U.T)
     else:
         with unwarned():
             fits = solutions(held_out.fit(0.0))

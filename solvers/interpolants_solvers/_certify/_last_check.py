@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base import _rounding
+from .._base._blas import product
 from .._base._types import EPS, Array, Matrix
 from .._base._vectors import or_ones
 from .._linalg._accurate import split_product
@@ -115,9 +116,11 @@ def checked_as_least_loss(data: Data, solution: Solution, rhs: Array, tol: float
 
     def visit(block: Matrix, part: Array, epsilon: Array | float) -> Partial:
         entries, epsilon = abs(block), column_rounding(block, epsilon)
-        slack = rounding @ entries + _CARRIED_ROUNDINGS * epsilon * (np.abs(pull) @ entries)
-        room = weights @ (entries * part * entries)  # the slope that a step to zero would undo
-        return Partial((), (pull @ block, slack, reach @ entries, room))
+        carried = _CARRIED_ROUNDINGS * epsilon * product(entries.T, np.abs(pull))
+        slack = product(entries.T, rounding) + carried
+        # The slope that a step to zero would undo.
+        room = product((entries * part * entries).T, weights)
+        return Partial((), (product(block.T, pull), slack, product(entries.T, reach), room))
 
     if data.operator.has_entries_in_reach:
         found = data.operator.reduce(visit, solution.coef, data.precision.columns)
@@ -199,7 +202,8 @@ def _terms(data: Data, coef: Array) -> _Terms:
 
     def visit(block: Matrix, part: Array, epsilon: Array | float) -> Partial:
         entries, sizes = abs(block), np.abs(part)
-        sums = block @ part, entries @ sizes, entries @ (sizes * column_rounding(block, epsilon))
+        roundings = sizes * column_rounding(block, epsilon)
+        sums = product(block, part), product(entries, sizes), product(entries, roundings)
         balanced = entries * (1 / np.maximum(row_norms(block.T), _SMALLEST_LENGTH))
         return Partial(sums, (row_norms(block)[:, None], row_norms(balanced)[:, None]))
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base._blas import product
 from .._base._memory import WORK_COPIES, require_memory
 from .._base._types import EPS, Array, Indices, Matrix
 from .._base._vectors import lq_norm
@@ -50,7 +51,7 @@ class Slab(NamedTuple):
 
     def rounding_in(self, coef: Array) -> Array:
         """How far the rounding of the caller's entries can move A coef."""
-        return np.asarray(self.sizes @ (np.abs(coef) * self.epsilon))
+        return product(self.sizes, np.abs(coef) * self.epsilon)
 
 
 @dataclass(frozen=True, eq=False)

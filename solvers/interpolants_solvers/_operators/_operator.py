@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base._blas import gram_of, product
 from .._base._memory import WORK_COPIES, fits_in_memory
 from .._base._types import EPS, Array, Indices, Matrix
 from .._base._validation import require_finite
-from ._blocks import Scaling, dense, row_norms, row_squares
+from ._blocks import Scaling, row_norms, row_squares
 
 # A block of this many entries (8 MB) amortises a BLAS call and stays small beside X.
 _BLOCK_ENTRIES = 2**20
@@ -134,7 +135,7 @@ class Operator(ABC):
 
     def gram(self, scaling: Scaling, dtype: type = np.float64) -> Array:
         """B Bᵀ in float64, for the scaled matrix B, with the products taken in `dtype`."""
-        found = self._reduce_scaled(lambda B: Partial((dense(B @ B.T),)), scaling, dtype)
+        found = self._reduce_scaled(lambda B: Partial((gram_of(B),)), scaling, dtype)
         return found.sums[0].astype(np.float64, copy=False)
 
     def row_norms(self, weights: Array | None) -> Array:
@@ -213,7 +214,7 @@ def parts_of(vectors: Iterable[Any], span: slice) -> list[Any]:
 
 def _moments(block: Matrix) -> Partial:
     n = block.shape[0]
-    return Partial((), (np.ones(n) @ block / n, np.sqrt(row_squares(block.T) / n)))
+    return Partial((), (product(block.T, np.ones(n)) / n, np.sqrt(row_squares(block.T) / n)))
 
 
 class _SomeRows(Operator):
