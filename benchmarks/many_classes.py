@@ -99,9 +99,8 @@ def many_classes():
     def row(work):
         with warnings.catch_warnings(action="ignore"):
             calls = work.ours, work.peer
-            timed = race(
-                *calls, *map(on_default_threads, calls), budget=4, rounds=5, pause=SPINNING
-            )
+            calls += tuple(map(on_default_threads, calls))
+            timed = race(*calls, budget=20, rounds=5, pause=SPINNING)
         ours, peer, ours_threaded, peer_threaded = (each.seconds for each in timed)
         target = "" if work.most is None else f"{work.most} {verdict(ours <= work.most * peer)}"
         on_one = duration(ours), f"`{work.peer_name}`, {duration(peer)}", f"{ours / peer:.2f}"
