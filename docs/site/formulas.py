@@ -58,7 +58,7 @@ PROSE = re.compile(
     "|".join([r"``(?P<literal>.*?)``", *NO_SENTENCE, f"(?P<run>{RUN})"]), re.DOTALL | re.MULTILINE
 )
 # Without one of these a run, such as "q = 2", reads as well in plain text.
-NEEDS_TYPESETTING = re.compile(r"[_^‖]|<=|>=|<\S")
+NEEDS_TYPESETTING = re.compile(r"[_^‖√ᵀ]|\w\*|<=|>=|<\S")
 # A formula with bars is written as a literal, which is otherwise code.
 IS_NO_CODE = re.compile(r"[|^‖ᵀβ]")
 

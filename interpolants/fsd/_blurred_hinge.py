@@ -80,7 +80,7 @@ class BlurredHinge(Rebuilt):
 
     See Also
     --------
-    MarginOperator : The exact cost ‖ℬ[μ]‖_q, on one matrix.
+    MarginOperator : The exact cost, on one matrix.
 
     Examples
     --------

@@ -5,6 +5,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const text = (node) => {
     if (!node.children.length) return node.textContent.replace(/[\u2061-\u2064]/g, "");
     const [base, ...rest] = [...node.children].map(text);
+    if (node.localName === "mover" && rest[0] === "^") return `${base}\u0302`; // a hat
     const mark = marks[node.localName];
     if (!mark) return base + rest.join(node.localName === "mfrac" ? "/" : "");
     const script = (each, k) => {

@@ -64,8 +64,8 @@ def surrogate(
     Returns
     -------
     Solution
-        Its `coef` is b, of shape (p,). Its `dual`, of shape (N,), has ‖(Xᵀ dual, width ‖dual‖₂)‖_q'
-        = 1. For the hinge, that holds with ``Xᵀ(y * dual)``.
+        Its `coef` is b, of shape (p,). Its `dual`, of shape (N,), has
+        ``‖(Xᵀ dual, width ‖dual‖₂)‖_q' = 1``. For the hinge, that holds with ``Xᵀ(y * dual)``.
 
     See Also
     --------
