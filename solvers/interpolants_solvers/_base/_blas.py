@@ -19,6 +19,8 @@ from ._types import Array, Matrix
 _THREADED = 2**17
 # OpenBLAS shares out a dot product of more entries than this.
 THREADED_DOT = 10_000
+# A triangle is mirrored this many columns at a time, so that the copy of each strip is small.
+_STRIP = 128
 
 
 def product(left: Matrix, right: Array) -> Array:
@@ -74,9 +76,16 @@ def gram_of_blocks(blocks: Iterable[Array]) -> Array:
         syrk, (matrix, is_transposed) = blas.get_blas_funcs("syrk", [lower]), _by_columns(block)
         lower = syrk(1.0, matrix, beta=1.0, c=lower, trans=is_transposed, lower=1, overwrite_c=1)
     assert lower is not None
-    whole = np.add(lower.T, lower, order="C")
-    np.fill_diagonal(whole, lower.diagonal())
-    return np.asarray(whole)
+    return _mirrored(lower).T
+
+
+def _mirrored(lower: Array) -> Array:
+    """The symmetric matrix of this lower triangle, in its own memory."""
+    for top in range(0, len(lower), _STRIP):
+        strip, below = slice(top, top + _STRIP), slice(top + _STRIP, None)
+        lower[strip, strip] += np.tril(lower[strip, strip], -1).T
+        lower[strip, below] = lower[below, strip].T
+    return lower
 
 
 def _is_read_in_place(matrix: Matrix) -> bool:

@@ -47,3 +47,15 @@ def test_the_matrix_is_not_copied(layout):
         assert tracemalloc.get_traced_memory()[1] < X.nbytes / 4
     finally:
         tracemalloc.stop()
+
+
+def test_a_gram_matrix_is_held_once():
+    tall = gaussian(1000, 30)[0]
+    tracemalloc.start()
+    try:
+        gram = gram_of(tall)
+        assert tracemalloc.get_traced_memory()[1] < 1.25 * gram.nbytes
+    finally:
+        tracemalloc.stop()
+    assert gram.flags.c_contiguous
+    assert_allclose(gram, tall @ tall.T, atol=1e-12)
