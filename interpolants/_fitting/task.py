@@ -18,6 +18,8 @@ TaskName: TypeAlias = Literal["regression", "classification"]
 _FEW_VALUES = 10
 # With up to this many they may be if the values repeat. With more, only codes with no gaps are.
 _SOME_VALUES = 20
+# Two errors this close, relatively, are those of one fit, found in two ways.
+SAME_ERROR = 1e-7
 
 
 @dataclass(frozen=True, eq=False)

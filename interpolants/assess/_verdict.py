@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from interpolants_solvers.internal import Array, Indices
 
+from .._fitting.task import SAME_ERROR
 from ._errors import Errors
 
 Verdict: TypeAlias = Literal["benign", "tempered", "harmful", "no signal"]
@@ -23,14 +24,12 @@ FEW_LABELS = 0.02
 _ROUNDING = 1e-9
 # Standard errors are themselves too rough to trust with fewer rows, or groups, than this.
 _FEWEST_TO_BE_SURE = 20
-# Two errors this close, relatively, are those of one fit, found in two ways.
-_SAME = 1e-7
 # Pure noise passes the test on ranks, for one fit, with about this chance.
 _FALSE_ALARMS = 0.01
 
 
 def best_fit(errors: Errors) -> int:
-    return int(np.argmax(errors.means[:-1] <= errors.means[:-1].min() * (1 + _SAME)))
+    return int(np.argmax(errors.means[:-1] <= errors.means[:-1].min() * (1 + SAME_ERROR)))
 
 
 def beats_the_constant(errors: Errors) -> bool:

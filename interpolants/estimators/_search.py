@@ -16,11 +16,8 @@ from .._fitting.held_out import HeldOut
 from .._fitting.model import Classifier, Model, solutions
 from .._fitting.runner import Runner
 from .._fitting.sample import Sample
-from .._fitting.task import class_codes
+from .._fitting.task import SAME_ERROR, class_codes
 from .._fitting.warning import unexpected, unwarned, warn_once
-
-# Two errors this close, relatively, are those of one fit, found in two ways.
-_SAME = 1e-7
 
 
 class Candidate(NamedTuple):
@@ -124,7 +121,7 @@ class Search(Model):
         means = errors @ shares
         best = np.arange(len(candidates))
         for each in means:
-            best = best[each[best] <= each[best].min() * (1 + _SAME)]
+            best = best[each[best] <= each[best].min() * (1 + SAME_ERROR)]
         merits = 1 - means[0] if isinstance(self, Classifier) else -means[0]
         # The choice comes first, even if rounding or a tie would put another there.
         is_other = np.arange(merits.size) != best[0]
@@ -192,6 +189,6 @@ def _best_for_each_target(candidates: list[Candidate], errors: Array) -> Indices
     choices = list[Indices]()
     for interpolant in dict.fromkeys(each.interpolant for each in candidates):
         path = np.flatnonzero([each.interpolant is interpolant for each in candidates])
-        is_best = errors[path] <= errors[path].min(axis=0) * (1 + _SAME)
+        is_best = errors[path] <= errors[path].min(axis=0) * (1 + SAME_ERROR)
         choices.append(path[is_best.argmax(axis=0)])
     return min(choices, key=lambda chosen: errors[chosen, np.arange(chosen.size)].sum())
