@@ -63,8 +63,8 @@ def sweep(
         only if the grid has "q", and is named "interpolant".
     metrics : dict, optional
         From the names of more columns to functions of one fit, such as
-        ``lambda model, coef: model.excess_risk(coef, test_cov=shifted)``. Each is given those of
-        these that it names. An argument that has a default keeps it, except ``intercept``.
+        ``lambda model, coef: model.excess_risk(coef, test_cov=shifted)``. An argument that has a
+        default keeps it, except ``intercept``. Each function is given those of these that it names:
 
         - ``coef``, ``intercept``: the linear fit. For any other, the metric is then NaN.
         - ``fit``, ``predict``: the `Solution` or the estimator, and its function of rows.

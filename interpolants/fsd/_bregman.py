@@ -124,8 +124,8 @@ def bregman_bound(v: ArrayLike, base: ArrayLike, q: float) -> float:
     See Also
     --------
     bregman_divergence : The divergence D.
-    bregman_constant : The constant c_q.
-    alpha_q : The function α_q.
+    bregman_constant : The constant factor.
+    alpha_q : The curvature of one coordinate.
 
     Examples
     --------
@@ -159,7 +159,7 @@ def bregman_constant(q: float) -> float:
     See Also
     --------
     bregman_divergence : The divergence D.
-    alpha_q : The function α_q.
+    alpha_q : The curvature of one coordinate.
 
     Examples
     --------
@@ -221,7 +221,7 @@ def triple_bar_norm(
     See Also
     --------
     sufficient_conditions : Uses it for the head's bias.
-    alpha_q : The function α_q.
+    alpha_q : The curvature of one coordinate.
 
     Examples
     --------

@@ -65,7 +65,8 @@ def surrogate(
     -------
     Solution
         Its `coef` is b, of shape (p,). Its `dual`, of shape (N,), has
-        ``‖(Xᵀ dual, width ‖dual‖₂)‖_q' = 1``. For the hinge, that holds with ``Xᵀ(y * dual)``.
+        ``‖(Xᵀ dual / w, width ‖dual‖₂)‖_q' = 1``. For the hinge, ``Xᵀ(y * dual)`` takes the place
+        of ``Xᵀ dual``.
 
     See Also
     --------
