@@ -253,9 +253,8 @@ class LinearGram(Gram):
             span = _by_svd(units, rank) if self._is_wide else _by_gram(units)
             if not span.values[rank - 1] > _ACCURATE * span.values[0]:
                 span = span if self._is_wide else _by_svd(units, rank)
-            doubt = max(_CONDITIONED, _ROUNDINGS * np.max(design.epsilon)) * lq_norm(
-                units.ravel(), 2
-            )
+            size = lq_norm(units.ravel("K"), 2)
+            doubt = max(_CONDITIONED, _ROUNDINGS * np.max(design.epsilon)) * size
             has_clear_range = bool(span.values[rank - 1] > doubt**2)
             basis = np.ascontiguousarray(span.left[:, :rank])
             left, values, right = _by_svd(product(basis.T, A), rank)
