@@ -24,6 +24,15 @@ def test_a_miss_outside_the_hypothesis_is_no_refutation():
     assert run("interpolant-rate", STEEP).verdict == "outside the regime"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_a_head_that_every_width_recovers_is_no_evidence(seed):
+    """Without noise every distance is rounding, and so is the ratio of two."""
+    model = models.RegressionModel(covariance.isotropic(300), [1.0, -1.0], noise_std=0.0)
+    report = verify.run("sqrt-lasso", model=model, n=40, head=[0, 1], qs=[1], seed=seed, n_jobs=1)
+    assert report["sqrt-lasso"].verdict == "no evidence"
+
+
 def test_a_sandwich_with_no_lower_side_is_no_evidence():
     assert run("sandwich", STEEP, head=(0, 1, 2)).verdict == "no evidence"  # M / m is about 300
     assert run("sandwich", SPIKED).verdict == "confirmed"

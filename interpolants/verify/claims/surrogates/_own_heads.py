@@ -44,6 +44,8 @@ from ._heads import (
 
 # A width is told from a wrong one if that one's surrogate is this many times as far.
 _TOLD_APART = 1.1
+# A distance below this may be the solves' own error, so it tells no width from another.
+_UNRESOLVED = 1e-5
 # The wrong one is off by this factor. One data set tells less than a median of draws does: at
 # q = 1 its own best width is often 20% from the typical one.
 _WRONG_ON_MODEL = 1 + REFUTABLE
@@ -165,7 +167,7 @@ def _judge(trial: Trial, case: _Case) -> _Finding:
         medians[name], contrasts[name] = float(np.median(rows[name])), 0.0
         if medians[name] <= NEAR:
             rival = min(float(np.median(case.distances(fit, each))) for each in (wrong, 1 / wrong))
-            contrasts[name] = rival / (medians[name] or TINY)
+            contrasts[name] = rival / max(medians[name], _UNRESOLVED)
         if contrasts[name] >= _TOLD_APART:
             break
     else:
