@@ -141,9 +141,9 @@ def columns_second(problem: Problem, walk: Walk) -> Certificate:
     return better(found, by_columns(problem, walk) or found, tol)
 
 
-def by_columns(problem: Problem, walk: Walk) -> Certificate | None:
+def by_columns(problem: Problem, walk: Walk, unfitted: float = 0.0) -> Certificate | None:
     """Equalities that can all be met, on a basis of the columns; None if there is no clear one."""
-    found = on_column_basis(problem, Walk(walk.stages, walk.monitor).certified)
+    found = on_column_basis(problem, Walk(walk.stages, walk.monitor).certified, unfitted)
     if found is not None:
         walk.monitor.record(COLUMN_BASIS, found.gap)
     return found

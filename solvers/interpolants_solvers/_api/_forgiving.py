@@ -22,7 +22,7 @@ from .._stages import Unsuitable
 from .._table import worth_products
 from ._centred import with_assumption
 from ._clashes import opposed_rows
-from ._least_squares import least_squares
+from ._least_squares import is_tall, least_squares
 from ._options import Options
 from ._projection import spanning_columns
 from ._system import System
@@ -51,13 +51,27 @@ class ForgivingFit:
     @np.errstate(all="ignore")
     def solve(self, q: float, options: Options, start: Solution | Array | None = None) -> Solution:
         """The solution, without a warning of any kind."""
+        system = self._system
         # Tall data seldom have an exact fit, so least squares goes before any witness.
-        found = None if self._strict else least_squares(self._system, self._target, q, options)
-        if found and self._is_clear_miss(found.residual):
-            self.exact = False
-        elif not self._is_projected and (fit := self._exactly(q, options, start)):
+        goes_first = is_tall(system) and not self._strict
+        found = least_squares(system, self._target, q, options) if goes_first else None
+        fit = None
+        if not (self._is_projected or (found and self._misses_by(_CLEAR_MISS, found.residual))):
+            fit = self._exactly(q, options, start)
+        if fit and self._is_final(fit, options):
             return fit
-        return found.solution if found else self._at_best_fit(q, options, start)
+        if not goes_first:
+            found = least_squares(system, self._target, q, options)
+        if found is None:
+            return fit or self._at_best_fit(q, options, start)
+        if self._misses_by(min(options.tol, _CLEAR_MISS), found.residual):
+            self.exact = False
+        return found.solution
+
+    def _is_final(self, fit: Solution, options: Options) -> bool:
+        """Whether an attempt at an exact fit leaves no call for the least loss."""
+        was_stopped = fit.status == "max_iter" and options.max_iter  # by the caller
+        return bool(fit.upper < math.inf or was_stopped or self._strict)
 
     def _at_best_fit(self, q: float, options: Options, start: Solution | Array | None) -> Solution:
         system, signs = self._system, self._system.data.signs
@@ -71,10 +85,10 @@ class ForgivingFit:
         fit = checked_as_least_loss(system.data, fit, self._target, options.tol)
         return with_assumption(system.prepared, fit, options.tol)
 
-    def _is_clear_miss(self, residual: Array) -> bool:
+    def _misses_by(self, share: float, residual: Array) -> bool:
         roots = self._system.data.roots
         missed = self._system.loss.violation(residual * roots) / roots
-        return bool(np.abs(missed).max() > _CLEAR_MISS * np.abs(self._target).max())
+        return bool(np.abs(missed).max() > share * np.abs(self._target).max())
 
     def _exactly(
         self, q: float, options: Options, start: Solution | Array | None
@@ -91,8 +105,7 @@ class ForgivingFit:
         if fit and fit.upper < math.inf and lowered is not None:
             # No fit loses less on the clashing rows, and this one loses nothing on the others.
             return checked_as_least_loss(self._system.data, fit, self._target, options.tol)
-        was_stopped = fit and fit.status == "max_iter" and options.max_iter  # by the caller
-        if fit and (fit.upper < math.inf or was_stopped or self._strict):
+        if fit and self._is_final(fit, options):
             return fit
         # All minimisers of either loss share their residuals, which become the constraints.
         try:
@@ -102,7 +115,7 @@ class ForgivingFit:
                 raise
             return fit  # its status says that it meets no target
         # If it found neither a feasible point nor a witness, the least loss must decide.
-        if fit and not self._is_clear_miss(self._target - best):
+        if fit and not self._misses_by(_CLEAR_MISS, self._target - best):
             return fit
         self._rhs, self.exact, self._is_projected = best, False, True
         return None

@@ -31,15 +31,19 @@ _EXPONENT_BAND = 8
 
 
 def on_column_basis(
-    problem: Problem, solve: Callable[[Problem], Certificate]
+    problem: Problem, solve: Callable[[Problem], Certificate], unfitted: float = 0.0
 ) -> Certificate | None:
-    """For rows that can all be met. None without a clear basis, or if the norm forbids its use."""
+    """For rows that can all be met. None without a clear basis, or if the norm forbids its use.
+
+    `unfitted` is the length of the residual that least squares took off the target beforehand.
+    """
     basis, norm = problem.space.column_basis, problem.norm
     if basis is None or (basis.dependent.size and (norm.is_restricted or not norm.is_separable)):
         return None
     target, coef = problem.free.remove(problem.rhs), np.zeros(problem.shape[1])
     alone, last_change = basis.fit(target)
-    doubt = basis.reach_of_rounding(alone, target)
+    tilt = basis.reach_of_tilt(unfitted) if unfitted else 0.0
+    doubt = basis.reach_of_rounding(alone, target) + tilt
     is_needed = np.abs(alone) > doubt
     alone = alone * is_needed
     if (norm.nearest_allowed(alone) != alone).any():
@@ -70,7 +74,7 @@ def on_column_basis(
     # The combination is rounded too, which counts where dependent columns cancel each other.
     terms = np.abs(coef[basis.independent])
     terms += np.abs(basis.combination) @ np.abs(coef[basis.dependent])
-    doubt = np.maximum(doubt, basis.reach_of_rounding(terms, target)) + np.abs(last_change)
+    doubt = np.maximum(doubt, basis.reach_of_rounding(terms, target) + tilt) + np.abs(last_change)
     # Dependent rows agree only to the rounding of their target, so a coefficient that rounding
     # alone asks for is 0 beyond doubt. With independent rows or an exact target, it may not be.
     has_dependent_rows = alone.size + problem.free.count < target.size

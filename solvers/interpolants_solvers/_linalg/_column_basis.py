@@ -95,6 +95,14 @@ class ColumnBasis:
         terms = self._column_maxima @ np.abs(coef * self.sizes) + np.abs(target).max()
         return np.asarray(ROUNDINGS * EPS * terms * self._sensitivities)
 
+    def reach_of_tilt(self, unfitted: float) -> Array:
+        """How far each least-squares coefficient moves if rounding tilts the columns.
+
+        They then catch some of a residual of length `unfitted`. This error grows with the square
+        of the condition number.
+        """
+        return np.asarray(ROUNDINGS * EPS * unfitted * self._tilt_sensitivities)
+
     def dual(self, correlations: Array) -> Array:
         """The least λ that has these correlations with the independent columns."""
         return product(self.matrix, self._solve(correlations / self.sizes))
@@ -117,6 +125,10 @@ class ColumnBasis:
     @cached_property
     def _sensitivities(self) -> Array:
         return row_norms(self.inverse) / self.sizes
+
+    @cached_property
+    def _tilt_sensitivities(self) -> Array:
+        return row_norms(product(self.inverse, self.inverse.T) * self._column_maxima) / self.sizes
 
 
 def _measured(block: Slab) -> Partial:
