@@ -84,7 +84,10 @@ def write_reference():
 
 
 def linked(text, targets):
-    """Each public name in backticks becomes a link; of two alike, that of the section's module."""
+    """Each public name in backticks becomes a link.
+
+    Of two alike, it is that of the section's module, or else that of the package itself.
+    """
     section, text = "", text.replace("](../README.md", "](../index.md")  # the site's front page
 
     def link(match):
@@ -99,7 +102,9 @@ def linked(text, targets):
             return f"{{py:obj}}{match[0]}" if is_ours or dotted[1] == "ip" else match[0]
         if not section and match["name"] in HOMONYMS:
             return match[0]
-        found = [each for each in found if len(found) == 1 or f".{section}." in each]
+        if len(found) > 1:
+            nearest = f"interpolants.{section}.{match['name']}", f"interpolants.{match['name']}"
+            found = [each for each in nearest if each in found]
         return f"{{py:obj}}`{match['name']} <{found[0]}>`" if found else match[0]
 
     # Code, and the text of a link, stay as they are.

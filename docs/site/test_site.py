@@ -79,6 +79,13 @@ def test_a_page_of_the_reference(name, visit, tmp_path, monkeypatch):
         pyplot.close("all")
 
 
+def test_each_name_in_the_overview_is_a_link(visit):
+    names = visit("docs/api.html").locator("section section td:first-child")
+    assert names.locator("a > code").count() > 100
+    # A type alias has no entry of its own.
+    assert names.locator("p > code").all_inner_texts() == ["FilterLike", "KernelLike"]
+
+
 def test_no_page_shows_a_warning_or_a_path():
     assert [page.name for page in SITE.rglob("*.html") if "site-packages" in page.read_text()] == []
 
