@@ -46,7 +46,7 @@ class Prepared:
                     "weights, or pass 0 to leave a column free."
                 )
         self.means = _relative_means(data)
-        has_constant = data.fit_intercept or free.size > 0
+        has_constant = (data.signs is not None and data.fit_intercept) or free.size > 0
         scale = _row_scales(sizes, not rowwise, has_constant)
         self.common_scale = float(scale.max())
         self.row_scale = scale if rowwise else scale * data.roots

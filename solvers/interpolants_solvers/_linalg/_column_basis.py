@@ -37,7 +37,8 @@ class ColumnBasis:
     """With the free columns projected out, A[:, dependent] = A[:, independent] @ combination.
 
     `matrix` holds the independent columns, each divided by its entry of `sizes`, and `inverse` is
-    R⁻¹ for its QR factor R. Columns that are zero are neither independent nor dependent.
+    R⁻¹ for its QR factor R. `maxima` are their largest entries before the projection, which set
+    its rounding. Columns that are zero are neither independent nor dependent.
     """
 
     independent: Indices
@@ -46,6 +47,7 @@ class ColumnBasis:
     matrix: Array
     sizes: Array
     inverse: Array
+    maxima: Array
 
     @classmethod
     def of(cls, design: Design, free: Array, rank: Callable[[], int]) -> ColumnBasis | None:
@@ -56,18 +58,21 @@ class ColumnBasis:
             return None
         matrix, sizes, rounding = columns[:, present], sizes[present], rounding[present]
         matrix /= sizes
+        maxima = np.abs(matrix).max(axis=0)
         if free.size:
             orthonormal = np.linalg.qr(free)[0]
             matrix -= product(orthonormal, product(matrix.T, orthonormal).T)
         triangle = triangle_of(matrix)
         if (inverse := _clear_inverse(triangle, rounding)) is not None:
-            return cls(present, present[:0], triangle[:, :0], matrix, sizes, inverse)
+            return cls(present, present[:0], triangle[:, :0], matrix, sizes, inverse, maxima)
 
         logs = np.log(sizes) - np.log(sizes.max())
         priority = np.exp(logs / max(-logs.min() / np.log(_PRIORITY_RANGE), 1.0))
         triangle, order = scipy.linalg.qr(triangle * priority, mode="r", pivoting=True)
-        kept, others = np.split(order, [count := max(rank() - free.shape[1], 0)])
-        corner, beside = np.split(triangle[:count] / priority[order], [count], axis=1)
+        triangle = triangle[: min(triangle.shape)] / priority[order]
+        count = _clear_count(triangle, rounding[order], at_least=max(rank() - free.shape[1], 0))
+        kept, others = np.split(order, [count])
+        corner, beside = np.split(triangle[:count], [count], axis=1)
         if not count or (inverse := _clear_inverse(corner, rounding[kept])) is None:
             return None
         weights = inverse @ beside
@@ -77,7 +82,8 @@ class ColumnBasis:
         is_used = weights.any(axis=0)
         combination = weights[:, is_used] * sizes[others[is_used]] / sizes[kept, None]
         dependent = present[others[is_used]]
-        return cls(present[kept], dependent, combination, matrix[:, kept], sizes[kept], inverse)
+        matrix, sizes, maxima = matrix[:, kept], sizes[kept], maxima[kept]
+        return cls(present[kept], dependent, combination, matrix, sizes, inverse, maxima)
 
     def fit(self, target: Array) -> tuple[Array, Array]:
         """The least-squares coefficients of the independent columns, and their last change."""
@@ -92,7 +98,7 @@ class ColumnBasis:
 
     def reach_of_rounding(self, coef: Array, target: Array) -> Array:
         """How far each coefficient moves if every row is rounded, on the scale of its terms."""
-        terms = self._column_maxima @ np.abs(coef * self.sizes) + np.abs(target).max()
+        terms = self.maxima @ np.abs(coef * self.sizes) + np.abs(target).max()
         return np.asarray(ROUNDINGS * EPS * terms * self._sensitivities)
 
     def reach_of_tilt(self, unfitted: float) -> Array:
@@ -119,16 +125,12 @@ class ColumnBasis:
         return np.asarray(csgraph.connected_components(ties, directed=False)[1], np.intp)
 
     @cached_property
-    def _column_maxima(self) -> Array:
-        return np.asarray(np.abs(self.matrix).max(axis=0))
-
-    @cached_property
     def _sensitivities(self) -> Array:
         return row_norms(self.inverse) / self.sizes
 
     @cached_property
     def _tilt_sensitivities(self) -> Array:
-        return row_norms(product(self.inverse, self.inverse.T) * self._column_maxima) / self.sizes
+        return row_norms(product(self.inverse, self.inverse.T) * self.maxima) / self.sizes
 
 
 def _measured(block: Slab) -> Partial:
@@ -136,8 +138,21 @@ def _measured(block: Slab) -> Partial:
     entries, (rows, shift, weights) = dense(block.entries), block.scaling
     lengths, is_rounded = row_norms(entries.T), ~holds_whole_numbers(block.stored, block.epsilon)
     offsets = 0.0 if shift is None else np.abs(shift if weights is None else shift * weights)
-    sizes = lengths + is_rounded * offsets * lq_norm(rows, 2)
+    # The intercept absorbs the rounding of the largest row, which may be far above the others.
+    other_rows = np.delete(rows, np.abs(rows).argmax())
+    sizes = lengths + is_rounded * offsets * lq_norm(other_rows, 2)
     return Partial((), (entries, lengths, sizes, EPS + is_rounded * block.epsilon))
+
+
+def _clear_count(triangle: Array, rounding: Array, at_least: int) -> int:
+    """How many leading columns of a factor are independent.
+
+    The rows can show too few, since one that holds only tiny columns hides their other entries.
+    """
+    for count in range(at_least + 1, len(triangle) + 1):
+        if _clear_inverse(triangle[:count, :count], rounding[:count]) is None:
+            return count - 1
+    return max(at_least, len(triangle))
 
 
 def _clear_inverse(triangle: Array, rounding: Array) -> Array | None:
