@@ -12,6 +12,8 @@ from .._base._memory import WORK_COPIES, require_memory
 from .._base._rounding import ROUNDINGS
 from .._base._types import EPS, Array
 from .._base._vectors import scattered
+from .._certify._bounds import regraded
+from .._certify._determined import COLUMN_BASIS
 from .._certify._last_check import checked_as_least_loss
 from .._certify._shortcuts import is_clear_of_rounding, is_witness
 from .._methods._hinge import rough_margin
@@ -22,7 +24,7 @@ from .._stages import Unsuitable
 from .._table import worth_products
 from ._centred import with_assumption
 from ._clashes import opposed_rows
-from ._least_squares import is_tall, least_squares
+from ._least_squares import LeastSquares, least_squares
 from ._options import Options
 from ._projection import spanning_columns
 from ._system import System
@@ -51,20 +53,41 @@ class ForgivingFit:
     @np.errstate(all="ignore")
     def solve(self, q: float, options: Options, start: Solution | Array | None = None) -> Solution:
         """The solution, without a warning of any kind."""
-        system = self._system
+        system, (n, p) = self._system, self._system.shape
         # Tall data seldom have an exact fit, so least squares goes before any witness.
-        goes_first = is_tall(system) and not self._strict
-        found = least_squares(system, self._target, q, options) if goes_first else None
-        fit = None
-        if not (self._is_projected or (found and self._misses_by(_CLEAR_MISS, found.residual))):
-            fit = self._exactly(q, options, start)
-        if fit and self._is_final(fit, options):
-            return fit
-        if not goes_first:
+        is_tall = n > p + system.data.fit_intercept
+        found = None
+        if is_tall and not self._strict:
             found = least_squares(system, self._target, q, options)
-        if found is None:
-            return fit or self._at_best_fit(q, options, start)
-        if self._misses_by(min(options.tol, _CLEAR_MISS), found.residual):
+        if found and not found.is_stray and self._misses_by(_CLEAR_MISS, found.residual):
+            return self._accepted(found, options.tol)
+        fit = None if self._is_projected else self._exactly(q, options, start)
+        # With a radius that may be within reach, least squares would answer another problem.
+        if fit and (self._is_final(fit, options) or system.loss.radius):
+            return fit
+        if found and not found.is_stray:
+            return self._accepted(found, options.tol)
+        fit = fit or self._at_best_fit(q, options, start)
+        if found:  # the rows give the better point, but their bracket misses what led it astray
+            lower, upper = found.solution.lower, found.solution.upper
+            lower, upper = min(lower, fit.lower), max(upper, fit.upper)
+            return regraded(fit, options.tol, lower=lower, upper=upper)
+        return fit if is_tall else self._or_by_columns(fit, q, options)
+
+    def _or_by_columns(self, fit: Solution, q: float, options: Options) -> Solution:
+        """Least squares in place of a doubtful fit to wide data, if it converges.
+
+        A basis of columns gives a narrow bracket, which holds only with that basis's own residual.
+        """
+        if (fit.converged and fit.solver != COLUMN_BASIS) or self._system.with_free_constant:
+            return fit
+        found = least_squares(self._system, self._target, q, options)
+        if found and found.solution.converged and not found.is_stray:
+            return self._accepted(found, options.tol)
+        return fit
+
+    def _accepted(self, found: LeastSquares, tol: float) -> Solution:
+        if self._misses_by(min(tol, _CLEAR_MISS), found.residual):
             self.exact = False
         return found.solution
 

@@ -19,17 +19,19 @@ from ._options import Options
 from ._posed import Posed
 from ._system import System
 
+# Fitted values that are off by this share of the target add its square to the loss.
+_STRAY = 1e-3
+
 
 class LeastSquares(NamedTuple):
-    """The minimiser of least norm, with its certificate, and what it leaves of the target."""
+    """The minimiser of least norm, with its certificate, and what it leaves of the target.
+
+    If it `is_stray`, its coefficients leave far more than that.
+    """
 
     solution: Solution
     residual: Array
-
-
-def is_tall(system: System) -> bool:
-    n, p = system.shape
-    return n > p + system.data.fit_intercept
+    is_stray: bool
 
 
 def least_squares(system: System, target: Array, q: float, options: Options) -> LeastSquares | None:
@@ -40,9 +42,7 @@ def least_squares(system: System, target: Array, q: float, options: Options) -> 
         return None
     prepared, epsilon = system.evenly_scaled, data.precision.target
     problem = (posed := Posed(prepared, target, epsilon, q, Equalities())).problem
-    if worth_products(problem) or _is_for_rows(system):
-        return None
-    if (basis := prepared.space.column_basis) is None:
+    if worth_products(problem) or (basis := prepared.space.column_basis) is None:
         return None
     rest = problem.free.remove(problem.rhs)
     residual = rest - basis.fitted(basis.fit(rest)[0])
@@ -58,12 +58,6 @@ def least_squares(system: System, target: Array, q: float, options: Options) -> 
     solution = checked_as_least_loss(data, solution, target, options.tol)
     if solution.residual > options.tol:
         return None
-    return LeastSquares(solution, residual * posed.unit / prepared.row_scale)
-
-
-def _is_for_rows(system: System) -> bool:
-    """Whether X is wide, and its rows depend on each other only by repeats or by centring.
-
-    The rows then give the residual as accurately as the columns would, and sooner.
-    """
-    return not is_tall(system) and bool(system.with_free_constant or system.prepared.space.repeats)
+    # The last check measures against |X| |b|, which hides a stray fit if large coefficients cancel.
+    is_stray = lq_norm(posed.problem.shortfall(found.point.coef), 2) > _STRAY * lq_norm(rest, 2)
+    return LeastSquares(solution, residual * posed.unit / prepared.row_scale, is_stray)
