@@ -127,3 +127,14 @@ def test_a_radius_just_out_of_reach_is_not_reported_as_met():
     X[0] = X[1]
     y = X.sum(axis=1) + 1e-7 * np.eye(12)[0]
     assert not MinNormRegressor(radius=3.5e-8).fit(X, y).interpolates_
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_only_seem_dependent_are_interpolated(seed):
+    X, y = gaussian(6, 8, seed)
+    X[:, :4] *= 1e-20
+    X[0, 4:] = 0.0
+    model = MinNormRegressor(fit_intercept=False).fit(X, y)
+    assert model.interpolates_
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-10)

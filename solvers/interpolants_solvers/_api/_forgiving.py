@@ -59,8 +59,10 @@ class ForgivingFit:
         found = None
         if is_tall and not self._strict:
             found = least_squares(system, self._target, q, options)
-        if found and not found.is_stray and self._misses_by(_CLEAR_MISS, found.residual):
-            return self._accepted(found, options.tol)
+        if found and self._misses_by(_CLEAR_MISS, found.residual):
+            self.exact = False
+            if not found.is_stray:
+                return found.solution
         fit = None if self._is_projected else self._exactly(q, options, start)
         # With a radius that may be within reach, least squares would answer another problem.
         if fit and (self._is_final(fit, options) or system.loss.radius):
@@ -87,7 +89,9 @@ class ForgivingFit:
         return fit
 
     def _accepted(self, found: LeastSquares, tol: float) -> Solution:
-        if self._misses_by(min(tol, _CLEAR_MISS), found.residual):
+        if found.solution.rank == self._target.size:  # the rows only seemed to be dependent
+            self.exact = True
+        elif self._misses_by(tol, found.residual):
             self.exact = False
         return found.solution
 

@@ -19,7 +19,7 @@ from ._options import Options
 from ._posed import Posed
 from ._system import System
 
-# Fitted values that are off by this share of the target add its square to the loss.
+# Fitted values stray if they are off by this share of the target, or by more than the residual.
 _STRAY = 1e-3
 
 
@@ -49,7 +49,8 @@ def least_squares(system: System, target: Array, q: float, options: Options) -> 
     posed.problem = replace(problem, rhs=problem.rhs - residual)
     posed.take_as_feasible()
     monitor = Monitor(options.tol, options.max_iter, options.callback)
-    found = by_columns(posed.problem, Walk(ON_ROWS, monitor), lq_norm(residual, 2))
+    unfitted = lq_norm(residual, 2)
+    found = by_columns(posed.problem, Walk(ON_ROWS, monitor), unfitted)
     if found is None:
         return None
     rank = basis.independent.size + problem.free.count
@@ -59,5 +60,6 @@ def least_squares(system: System, target: Array, q: float, options: Options) -> 
     if solution.residual > options.tol:
         return None
     # The last check measures against |X| |b|, which hides a stray fit if large coefficients cancel.
-    is_stray = lq_norm(posed.problem.shortfall(found.point.coef), 2) > _STRAY * lq_norm(rest, 2)
+    misfit, size = lq_norm(posed.problem.shortfall(found.point.coef), 2), lq_norm(rest, 2)
+    is_stray = misfit > min(_STRAY * size, unfitted + options.tol * size)
     return LeastSquares(solution, residual * posed.unit / prepared.row_scale, is_stray)

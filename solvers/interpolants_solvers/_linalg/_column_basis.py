@@ -6,6 +6,7 @@ dead unit, at 1e-33 of the others, is then a column like any other.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -149,10 +150,14 @@ def _clear_count(triangle: Array, rounding: Array, at_least: int) -> int:
 
     The rows can show too few, since one that holds only tiny columns hides their other entries.
     """
-    for count in range(at_least + 1, len(triangle) + 1):
-        if _clear_inverse(triangle[:count, :count], rounding[:count]) is None:
-            return count - 1
-    return max(at_least, len(triangle))
+
+    def is_in_doubt(count: int) -> bool:
+        return _clear_inverse(triangle[:count, :count], rounding[:count]) is None
+
+    larger = range(at_least + 1, len(triangle) + 1)
+    if not larger or is_in_doubt(larger[0]):  # as it nearly always is
+        return at_least
+    return at_least + bisect_left(larger, True, key=is_in_doubt)
 
 
 def _clear_inverse(triangle: Array, rounding: Array) -> Array | None:
