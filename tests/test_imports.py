@@ -23,6 +23,7 @@ def test_no_circle_runs_through_a_package():
     TopologicalSorter(imports).prepare()  # or a CycleError, which lists the circle
 
 
+@pytest.mark.slow
 def test_the_tools_for_data_load_no_theory():
     script = "import sys, interpolants.estimators, interpolants.assess; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -70,6 +70,7 @@ def test_the_warning_names_the_classes_that_cannot_be_separated():
         MaxMarginClassifier().fit(rows, y)
 
 
+@pytest.mark.slow
 def test_classes_may_be_fitted_by_workers():
     y = as_classes(Y, 3)
     together = MaxMarginClassifier(1.5, n_jobs=2).fit(X, y)

@@ -58,6 +58,7 @@ def test_metrics_on_a_dataset():
     np.testing.assert_allclose(table["held out"], table["test_error"])
 
 
+@pytest.mark.slow
 def test_a_metric_changes_no_other_column_and_travels_to_workers():
     def vandal(X, y, coef):
         X[:], y[:], coef[:] = 0, 0, 0

@@ -28,7 +28,8 @@ def case(name, *rest):
     return pytest.param(name, *rest, id=name, marks=[pytest.mark.slow] * is_trend)
 
 
-@pytest.mark.parametrize("name", [case(name) for name in verify.CLAIMS])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", verify.CLAIMS)
 def test_the_claim_holds_and_draws(name, tmp_path):
     report = verify.run(name)
     assert report.passed, report.failures

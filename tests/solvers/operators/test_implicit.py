@@ -97,6 +97,7 @@ CASES = [(name, False) for name in PROBLEMS] + [(name, True) for name in TWO_SID
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize(("problem", "is_complex"), CASES)
+@pytest.mark.slow
 def test_an_operator_gives_the_answer_of_its_matrix(problem, is_complex, wrapper):
     check_against_the_matrix(problem, wrapper, is_complex, seed=0)
 
