@@ -5,7 +5,7 @@ import pytest
 
 from interpolants.estimators import MinNormRegressor
 from interpolants_solvers._api import _posed
-from oracles import gaussian, norm, rational, solve_exactly
+from oracles import gaussian, norm, rational, solve_bordered, solve_exactly
 
 pytestmark = pytest.mark.filterwarnings("ignore::interpolants.estimators.InfeasibleWarning")
 
@@ -20,11 +20,10 @@ def least_squares_exactly(X, y, null_space):
 
 
 def interpolant_exactly(X, y):
-    """With an intercept, on independent rows. It is a combination of their differences."""
-    X, y, (n, p) = rational(X), rational(y), X.shape
-    rows, corner = X[1:] - X[0], rational(np.zeros((n - 1, n - 1)))
-    system = np.block([[rational(np.eye(p)), -rows.T], [rows, corner]])
-    return solve_exactly(system, np.r_[rational(np.zeros(p)), y[1:] - y[0]])[:p]
+    """With an intercept, on independent rows."""
+    penalties = np.append(np.ones(X.shape[1]), 0.0)
+    rows = np.c_[X, np.ones(len(X))]
+    return solve_bordered(rational(np.diag(penalties)), rows.T, 0 * penalties, y)[0][:-1]
 
 
 def with_close_columns_and_a_large_residual(seed):
